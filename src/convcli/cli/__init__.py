@@ -1,0 +1,89 @@
+"""The command line: finds the command, runs it, and turns every failure into a short message."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from convcli import __version__
+from convcli.cli.output import tell
+from convcli.errors import ConvError, suggestion
+from convcli.render.text import ASCII_FALLBACK
+
+COMMANDS = ("conv1d", "conv2d", "shape", "params", "filter-image", "kernels")
+
+
+class LazyGroup(click.Group):
+    """Imports only the command that was asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"convcli.cli.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except BrokenPipeError:  # the reader has all that it wants; click would call it a failure
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="convcli")
+def convcli() -> None:
+    """A convolution calculator and image filter.
+
+    \b
+    Examples:
+      convcli conv1d '1 2 -1 1 -3' -k '1 0 -1' -p same
+      convcli shape 224x224x3 -k 7 -s 2 -p 3 -f 64
+      convcli params --net resnet18
+      convcli filter-image photo.jpg -o edges.png
+    """
+
+
+def run(args: list[str]) -> int:
+    """Run one command and return its exit code."""
+    try:
+        return convcli.main(args, "convcli", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        tell(error.format_message())
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "convcli"
+        tell(f"Error: {error.format_message()}\nSee '{command} -h'.")
+        return error.exit_code
+    except ConvError as error:
+        tell(f"Error: {error}")
+        return error.exit_code
+    except MemoryError:
+        tell("Error: There is not enough memory for this job. Try a smaller input or padding.")
+    except OSError as error:
+        tell(f"Error: {error}")
+    except click.Abort:
+        return 128 + signal.SIGINT
+    return 1
+
+
+def main() -> NoReturn:
+    # Our own threads use every core. This must be said before NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.set_int_max_str_digits(0)  # limits.DIGITS bounds what comes in
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=ASCII_FALLBACK)
+    sys.exit(run(sys.argv[1:]))

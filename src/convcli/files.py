@@ -1,0 +1,116 @@
+"""Reading the user's files, and writing results whole or not at all."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from convcli.errors import ConvError, UsageError
+
+STANDARD = "-"  # the name of standard input and of standard output
+
+
+def display_name(source: str) -> str:
+    return "standard input" if source == STANDARD else source
+
+
+def exists(name: str) -> bool:
+    """Whether `name` is a path. A literal may be too long for one, which is no error."""
+    return os.path.exists(name)  # noqa: PTH110
+
+
+@contextmanager
+def reading(source: str) -> Iterator[BinaryIO]:
+    """Open a file, or standard input for '-'."""
+    if source == STANDARD:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise UsageError("Nothing is piped in. Give the input as an argument, or pipe it.")
+        yield sys.stdin.buffer
+        return
+    try:
+        file = Path(source).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise ConvError(f"Cannot read {source}: {_reason(error)}.") from None
+    with file:
+        yield file
+
+
+def read_bytes(source: str) -> bytes:
+    with reading(source) as file:
+        return file.read()
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text, in whichever of the usual encodings it was saved."""
+    from charset_normalizer import from_bytes
+
+    # Numbers and code look like noise to the detector, so none is ruled out for being messy.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if match is None:
+        raise ConvError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match)
+
+
+def refuse_overwriting(target: str, sources: Iterable[str]) -> None:
+    """Stop if the output is one of the inputs, under whatever name."""
+    if target == STANDARD or not os.path.isfile(target):  # noqa: PTH113
+        return
+    for source in sources:
+        with suppress(OSError, ValueError):  # a literal, or a name
+            status = os.fstat(0) if source == STANDARD else Path(source).stat()
+            same = os.path.samestat(status, Path(target).stat())
+            if same:
+                break
+    else:
+        return
+    raise UsageError(f"The output {target} is the input {display_name(source)}. Use another name.")
+
+
+@contextmanager
+def writing(target: str) -> Iterator[BinaryIO]:
+    """Open an output, or standard output for '-'. A file changes only if the block succeeds."""
+    try:
+        if target == STANDARD:
+            # Our own buffer, because Python's may be switched off and then writes can be partial.
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+        elif _is_stream(Path(target)):
+            with Path(target).open("ab") as file:
+                yield file
+        else:
+            with _replacing(Path(os.path.realpath(target))) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if target == STANDARD else target
+        raise ConvError(f"Cannot write {name}: {_reason(error)}.") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """Pipes and devices cannot be replaced, nor can a file that the shell opened for us."""
+    inherited = path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return inherited or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError("the file is read-only")
+    draft = path.with_name(f".convcli-{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("x+b") as file:
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            yield file
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
