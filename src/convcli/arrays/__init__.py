@@ -1,0 +1,22 @@
+"""Numbers in and out: literals, pastes, tables, JSON, NumPy and safetensors files.
+
+>>> read("1 2; 3 4").values.tolist()
+[[1, 2], [3, 4]]
+"""
+
+from convcli.arrays.model import NotNumbers, Numbers, Reading
+from convcli.arrays.sources import parse, read, read_expected, read_literal
+from convcli.arrays.stream import read_stream
+from convcli.arrays.write import encode
+
+__all__ = [
+    "NotNumbers",
+    "Numbers",
+    "Reading",
+    "encode",
+    "parse",
+    "read",
+    "read_expected",
+    "read_literal",
+    "read_stream",
+]

@@ -1,0 +1,166 @@
+"""What the top of a table says: its delimiter, its headers, and where its values begin."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from convcli.arrays import lines
+from convcli.arrays.lines import Line
+from convcli.arrays.number import NOT_FINITE
+from convcli.errors import ConvError
+
+Row = tuple[int, list[str]]  # a line's number, and its cells
+
+SPACES = " "  # as a delimiter, any run of white space
+TOP = 1_000  # lines in which the values must begin
+
+# A cell that stands where a value would, even if it is mistyped or missing. It is never a header.
+_VALUE = re.compile(
+    rf"[-+.,(<>~$€£¥ ]{{0,4}}\d|{lines.SPREADSHEET_ERROR}"
+    rf"|(?:{NOT_FINITE}|(?i:n/?a|null|none)|[-+?*]|\.\.\.|…)(?![^\s,;\"])"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    headers: list[list[str]]  # names, then perhaps units
+    first: Row  # of values
+    settled: bool  # whether more lines would leave all this as it is
+
+    @property
+    def width(self) -> int:
+        return len(self.first[1])
+
+
+def find(text: str, name: str, decimal: str | None) -> Layout | None:
+    """The layout of a table, or None if no row has a value."""
+    top = _top(text)
+    with_digits = [line for _, line in top if re.search(r"\d", line) or _leads_with_value(line)]
+    if not with_digits:
+        return None
+    _refuse_matlab_display(top, name)
+    stated = re.fullmatch(r'"?sep=(.)"?\s*', top[0][1])
+    delimiter = stated[1] if stated else _delimiter(with_digits[-1], decimal)
+    # A quoted cell may run over several lines, so the rows come from the whole text.
+    content = islice(lines.content(text), bool(stated), None)
+    rows = _through(split(content, delimiter, name), top[-1][0])
+    start = _first_value_row(rows)
+    if start is None:
+        return None
+    width = _filled(rows[start][1])
+    headers = [cells for _, cells in rows[:start] if _is_header(cells, width)]
+    settled = _leads_with_value(top[-1][1]) or len(top) == TOP or bool(headers)
+    headers = headers or _commented_header(text, rows[start], delimiter)
+    return Layout(delimiter, headers, rows[start], settled)
+
+
+def split(content: Iterable[Line], delimiter: str, name: str) -> Iterator[Row]:
+    """The cells of each line that has any."""
+    remaining = iter(content)
+    for number, line in remaining:
+        if '"' in line:
+            cells = _quoted_cells(line, remaining, delimiter, f"{name}, line {number}")
+        elif delimiter == SPACES:
+            cells = line.rstrip(" \t,;").split()
+        else:
+            cells = list(map(str.strip, line.rstrip(";" * (delimiter != ";")).split(delimiter)))
+        if any(cells) or len(cells) == 1:
+            yield number, cells
+
+
+def _quoted_cells(line: str, following: Iterator[Line], delimiter: str, place: str) -> list[str]:
+    import csv
+    from itertools import chain
+
+    line = line.strip() if delimiter == SPACES else line.rstrip(" ")
+    source = chain([line], (" " + text for _, text in following))
+    try:
+        cells = next(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except (csv.Error, ValueError):
+        raise ConvError(f"{place}: a quoted cell is not closed where it should be.") from None
+    return list(map(str.strip, cells))
+
+
+def _top(text: str) -> list[Line]:
+    """The lines down to the first that starts with a value."""
+    top = []
+    for number, line in islice(lines.content(text), TOP):
+        top.append((number, line))
+        if _leads_with_value(line):
+            break
+    return top
+
+
+def _through(rows: Iterable[Row], last_line: int) -> list[Row]:
+    taken = []
+    for row in rows:
+        taken.append(row)
+        if row[0] >= last_line:
+            break
+    return taken
+
+
+def _leads_with_value(line: str) -> bool:
+    return bool(_VALUE.match(line.lstrip(' \t",;')))
+
+
+def _delimiter(line: str, decimal: str | None) -> str:
+    bare = re.sub(r'"[^"]*"', "x", line).strip().rstrip(";")
+    if re.search(r"[^,;\s] *+\t", bare):
+        return "\t"
+    for delimiter in ";|":
+        if delimiter in bare:
+            return delimiter
+    if decimal == "comma":
+        bare = re.sub(r"(?<=[0-9]),(?=[0-9])", "", bare)
+    if "," in bare:
+        return ","
+    # One value, with nothing but a separator beside it: the cell next to it is empty.
+    return next((mark for mark in "\t;" if mark in line and " " not in bare), SPACES)
+
+
+def _first_value_row(rows: list[Row]) -> int | None:
+    holds_value = [any(map(_VALUE.match, cells)) for _, cells in rows]
+    if not any(holds_value):
+        return None
+    start, last = holds_value.index(True), len(rows) - 1
+    width = _filled(rows[last][1])
+    header = next((i for i in range(start) if _is_header(rows[i][1], width)), None)
+    if not _VALUE.match(rows[last][1][0]) or (header is not None and start < last):
+        # Rows start with a label, so one whose value is missing looks like a title. Keep it.
+        return start if header is None else header + 1
+    if start < last and (_is_header(rows[last - 1][1], width) or len(rows[last - 1][1]) != width):
+        return last  # the numbers above are part of a title: "Run 4", "Sample rate,1000"
+    return start
+
+
+def _filled(cells: list[str]) -> int:
+    """The number of cells, less the empty ones at the end."""
+    return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
+
+
+def _is_header(cells: list[str], width: int) -> bool:
+    from_number = re.compile(r"[-+.,0-9eE]+").fullmatch
+    named = [
+        not (_VALUE.match(cell) and (from_number(cell) or not cell[0].isdigit())) for cell in cells
+    ]
+    return _filled(cells) >= width and all(named) and (width > 1 or len(cells) == 1)
+
+
+def _commented_header(text: str, first: Row, delimiter: str) -> list[list[str]]:
+    """Names as np.savetxt writes them, in the last comment above the values."""
+    above = lines.split_at(text, first[0])[0].strip().rpartition("\n")[2]
+    cells = above[1:].split(None if delimiter == SPACES else delimiter)
+    is_header = above.startswith(("#", "%")) and len(cells) == len(first[1])
+    return [list(map(str.strip, cells))] if is_header else []
+
+
+def _refuse_matlab_display(top: list[Line], name: str) -> None:
+    for number, line in top:
+        if re.fullmatch(r"[0-9.]+e[-+][0-9]+ +\*|Columns? \d+ (through|and) \d+:?", line.strip()):
+            raise ConvError(
+                f"{name}, line {number}: {line.strip()!r} means that MATLAB or Octave scaled or "
+                "split the values to show them. Paste the output of mat2str(x) instead."
+            )

@@ -1,0 +1,44 @@
+"""What the reader is told, and what it hands back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from convcli.errors import ConvError
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that say how to read an array."""
+
+    dims: int = 2  # spatial axes; with 1, a single row or column is a signal
+    columns: tuple[str, ...] = ()  # names, or numbers from 1
+    decimal: str | None = None  # "comma" or "point"
+    channels_last: bool | None = None  # None if the user stated no order
+    exact: bool = False  # whether numbers that are not integers become fractions
+    tensor: str | None = None  # which array of a file that holds several
+
+
+DEFAULT = Reading()
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """An array, with the axis order that its source records, if any."""
+
+    values: Array
+    channels_last: bool | None = None
+
+
+class NotNumbers(ConvError):  # noqa: N818
+    """Binary content in none of our formats. It may be a picture, so the bytes come along."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        super().__init__(
+            f"{name} is a binary file that holds no numbers in a known format. "
+            "Save them as text, CSV, JSON, .npy, .npz or .safetensors."
+        )
+        self.data = data

@@ -1,0 +1,140 @@
+"""The values of a table, whole or a block of lines at a time."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from convcli.arrays import choose, lines, marks
+from convcli.arrays.layout import SPACES, Layout, Row, split
+from convcli.arrays.model import Array, Numbers, Reading
+from convcli.arrays.number import NOT_FINITE, Converter
+from convcli.errors import ConvError, UsageError, counted, quoted
+
+# A number, perhaps with a unit or a currency, but not a date or a time. A column of prices has
+# to count as numeric, or the column beside it would be taken for the only one.
+_QUANTITY = re.compile(
+    rf"{NOT_FINITE}|[-+.(<>$€£¥ ]{{0,4}}\d[\d.,'’_ ]*+(?:[eEdD][-+]?\d+|/\d+)?[^\d:]{{0,6}}"
+)
+
+
+class Table:
+    def __init__(self, layout: Layout, name: str, reading: Reading, converter: Converter) -> None:
+        self.layout = layout
+        self.name = name
+        self.reading = reading
+        self.converter = converter
+        self.decimal: str | None = None  # as the numbers so far show it
+        self.picks = [
+            choose.column(wanted, layout.headers, layout.width, name) for wanted in reading.columns
+        ]
+
+    def numbers(self, text: str) -> Numbers:
+        """The whole table as a matrix, or for conv1d as a signal."""
+        start = self.layout.first[0]
+        body = lines.split_at(text, start)[1]
+        self._refuse_doubtful_top(body)
+        values = self.values(body, start)
+        if self.picks:
+            return choose.picked(values, self.reading)
+        return Numbers(values.ravel() if self.reading.dims == 1 and 1 in values.shape else values)
+
+    def values(self, text: str, first_line: int) -> Array:
+        """Rows × columns of some lines: the columns asked for, or else the numeric ones."""
+        values = self.clean_values(text.rstrip("\n").encode(errors="replace") + b"\n")
+        if values is not None:
+            self._refuse_several(self.picks or range(self.layout.width), len(values))
+            return values
+        rows = list(split(lines.content(text, first_line), self.layout.delimiter, self.name))
+        self._even_out(rows)
+        columns = self.picks or self._numeric_columns(rows)
+        self._refuse_several(columns, len(rows))
+        words = [cells[column] for _, cells in rows for column in columns]
+
+        def where(index: int) -> str:
+            row, column = divmod(index, len(columns))
+            place = f"{self.name}, line {rows[row][0]}"
+            return place if self.layout.width == 1 else f"{place}, column {columns[column] + 1}"
+
+        standard = marks.standard(words, self._decimal_mark(words, rows, text), where)
+        return self.converter.array(standard, where).reshape(-1, len(columns))
+
+    def clean_values(self, data: bytes) -> Array | None:
+        """Like `values`, and far faster, if the lines hold nothing but plain numbers."""
+        if "comma" in (self.decimal, self.reading.decimal):
+            return None
+        width = self.layout.width
+        columns = self.picks or range(width)
+        values = self.converter.clean_table(data, self.layout.delimiter, width, columns)
+        if values is not None and values.dtype.kind == "f":
+            self.decimal = "point"
+        return values
+
+    def _decimal_mark(self, words: list[str], rows: list[Row], text: str) -> str | None:
+        # Among spaces, a bare 1,5 may just as well be a row of two values.
+        in_doubt = self.layout.delimiter == SPACES and '"' not in text and "," in text
+        if in_doubt and self.reading.decimal is None:
+            return None
+        if self.decimal is None:
+            self.decimal = marks.evident(words)
+        if self.decimal is None and self.reading.decimal is None:
+            self.decimal = marks.evident([cell for _, cells in rows for cell in cells])
+        return self.decimal or self.reading.decimal
+
+    def _even_out(self, rows: list[Row]) -> None:
+        """Make every row as long as the first, where only trailing separators differ."""
+        first_line, first = self.layout.first
+        for number, cells in rows:
+            if len(cells) == len(first):
+                continue
+            if any(cells[len(first) :]) or any(first[len(cells) :]):
+                raise ConvError(
+                    f"{self.name}, line {number}: {quoted(self.layout.delimiter.join(cells))} has "
+                    f"{counted(len(cells), 'value')}, but line {first_line} has {len(first):,}. "
+                    "Make all rows the same length, or put # before a line that is not a row."
+                    + self._decimal_hint(max(len(cells), len(first)))
+                )
+            cells[:] = (cells + [""] * len(first))[: len(first)]
+
+    def _numeric_columns(self, rows: list[Row]) -> Sequence[int]:
+        every = range(self.layout.width)
+        numeric = [i for i in every if any(_QUANTITY.fullmatch(cells[i]) for _, cells in rows)]
+        if not numeric:
+            return every  # so that the first cell is reported
+        if self.reading.dims == 1 and (len(rows) > 1 or self.layout.headers):
+            return numeric
+        # A matrix may have labels on its left. Any other word in it is a mistake.
+        last = max(i for i in every if any(cells[i] for _, cells in rows))
+        return range(numeric[0], last + 1)
+
+    def _refuse_several(self, columns: Sequence[int], row_count: int) -> None:
+        stated = self.picks or self.reading.channels_last is not None
+        if self.reading.dims == 1 and len(columns) > 1 and row_count > 1 and not stated:
+            names = choose.column_names(columns, self.layout.headers)
+            raise UsageError(
+                f"{self.name} has {len(columns):,} columns of numbers: {names}. Pick one with "
+                "--column NAME or NUMBER, or add --channels-last if each column is a channel, or "
+                "--channels-first if each row is." + self._decimal_hint(self.layout.width)
+            )
+
+    def _decimal_hint(self, width: int) -> str:
+        possible = self.layout.delimiter == "," or self.layout.width == 1
+        if possible and width == 2 and not self.layout.headers[1:] and not self.reading.decimal:
+            named = self.layout.headers and self.layout.width == 2
+            return "" if named else " If 1,5 means one and a half, add --decimal comma."
+        return ""
+
+    def _refuse_doubtful_top(self, body: str) -> None:
+        """Two things pass for a matrix: a numbered header, and a column of numbers like 1,000."""
+        if self.layout.delimiter != "," or self.layout.headers:
+            return
+        top = [line.strip() for _, line in islice(lines.content(body), 100)]
+        number, first = self.layout.first
+        numbered = len(first) > 2 and first == [str(index) for index in range(len(first))]
+        if numbered and top[1:] and all(line.count(".") == len(first) for line in top[1:]):
+            raise ConvError(
+                f"{self.name}, line {number}: {quoted(top[0])} may be a header, as pandas writes "
+                "one. Put # before it if so, or write its 0 as 0.0 if it holds values."
+            )
+        unsettled = self.reading.dims != 1 and not self.reading.decimal and not self.picks
+        if unsettled and all(map(marks.may_be_one_number, top)):
+            raise marks.doubtful_commas(f"{self.name}, line {number}", top[0])
