@@ -47,8 +47,12 @@ def decode(data: bytes, name: str) -> str:
     """Text, in whichever of the usual encodings it was saved."""
     from charset_normalizer import from_bytes
 
-    # Numbers and code look like noise to the detector, so none is ruled out for being messy.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    # Numbers and code look like noise to the detector, which then takes UTF-8 for Windows-1252.
+    # With one byte to judge by, it goes by which encodings are valid, and UTF-8 comes first.
+    usual = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=usual, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise ConvError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(match)
