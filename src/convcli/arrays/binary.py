@@ -16,7 +16,7 @@ from convcli.arrays.model import Array, NotNumbers
 from convcli.errors import ConvError
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
-_NETPBM = rb"P[1-7fF]\s++(?:#.*\s++)*+(?:[0-9]++(?:[ \t]|\s*+#)|WIDTH)"
+_NETPBM = rb"P[1-7fF]\s++(?:#.*+\s++)*+(?:[0-9]++\s|WIDTH)"
 # Text has no control codes, and even in UTF-16 it has no two zero bytes together.
 _NOT_TEXT = rb"\0\0|[\x01-\x08\x0e-\x1a]"
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -105,8 +105,8 @@ def _npz(data: bytes, name: str, tensor: str | None) -> Array:
 def _safetensors(data: bytes, name: str, tensor: str | None) -> Array:
     import safetensors
 
-    tensors = dict(sorted(safetensors.deserialize(data), key=lambda item: item[0]))
-    shapes = {key: entry["shape"] for key, entry in tensors.items()}
+    tensors = dict(safetensors.deserialize(data))  # type: ignore[no-untyped-call]
+    shapes = {key: tensors[key]["shape"] for key in sorted(tensors)}
     entry = tensors[choose.tensor(shapes, tensor, name)]
     if entry["dtype"] not in _SAFETENSORS_TYPES:
         raise ConvError(f"{name} holds values of type {entry['dtype']}. Save them as float32.")

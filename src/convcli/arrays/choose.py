@@ -13,8 +13,9 @@ def column(wanted: str, headers: Sequence[Sequence[str]], width: int, name: str)
     wanted = wanted.strip()
     if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= width:
         return int(wanted) - 1
+    cells = [named for row in headers for named in enumerate(row[:width])]
     for fold in (str, str.casefold):
-        found = {i for row in headers for i, cell in enumerate(row) if fold(cell) == fold(wanted)}
+        found = {i for i, cell in cells if fold(cell) == fold(wanted)}
         if len(found) == 1:
             return found.pop()
         if found:

@@ -6,58 +6,79 @@ import numpy as np
 
 from convcli.arrays.model import Array
 
-NUMBER_BYTES = b"0123456789.eE+-"
 WORTHWHILE = 1_000  # bytes of text, below which the import costs more than it saves
+
+_INTEGER_BYTES = b"0123456789+-"
+_NUMBER_BYTES = _INTEGER_BYTES + b".eE"
+_NOT_FINITE_BYTES = b"naifNI"
+# What may stand in a cell without bearing on how its line is split or its neighbours are read.
+_HARMLESS_BYTES = bytes(set(range(32, 127)) - set(b'",;#%'))
 
 
 def table(data: bytes, delimiter: str, width: int, columns: Sequence[int]) -> Array | None:
-    """Some columns of lines that each hold `width` numbers and nothing else."""
+    """Some columns of lines that each end in \\n and hold `width` cells."""
+    if len(data) < WORTHWHILE or not delimiter.isascii():
+        return None
     separator = delimiter.encode()
-    skeleton = data.translate(None, NUMBER_BYTES)
-    if skeleton != (separator * (width - 1) + b"\n") * (len(skeleton) // width):
+    data = _unpadded(data, separator)
+    bare_row = separator * (width - 1) + b"\n"
+    cells = data[:-1].translate(bytes.maketrans(separator + b"\n", b",,"))
+    if _repeats(bare_row, data.translate(None, _NUMBER_BYTES)):
+        values = _from_json(cells, width, columns)
+        if values is not None:
+            return values
+    harmless = _HARMLESS_BYTES.replace(separator, b"")
+    if b"//" in data or not _repeats(bare_row, data.translate(None, harmless)):
         return None
-    numbers = _load(data[:-1].translate(bytes.maketrans(separator + b"\n", b",,")))
-    if numbers is None:
-        return None
-    if list(columns) == list(range(width)):
-        values = _array(numbers)
-        return None if values is None else values.reshape(-1, width)
-    values = _array([numbers[column::width] for column in columns])
-    return None if values is None else values.T
+    texts = cells.decode().split(",")
+    values = words([text for column in columns for text in texts[column::width]])
+    return None if values is None else values.reshape(len(columns), -1).T
 
 
 def words(texts: Sequence[str]) -> Array | None:
     """Words that are each one number."""
     data = ",".join(texts).encode(errors="replace")
-    if len(data) < WORTHWHILE or data.translate(None, NUMBER_BYTES + b"naifNI") != b"," * (
-        len(texts) - 1
-    ):
+    between = data.translate(None, _NUMBER_BYTES + _NOT_FINITE_BYTES)
+    if len(data) < WORTHWHILE or between != b"," * (len(texts) - 1):
         return None
-    numbers = _load(data)
-    return _floats(texts, data) if numbers is None else _array(numbers)
+    values = _from_json(data, 1, [0])
+    return _floats(texts, data) if values is None else values[:, 0]
 
 
-def _load(data: bytes) -> list[float] | None:
-    if len(data) < WORTHWHILE:
-        return None
+def _unpadded(data: bytes, separator: bytes) -> bytes:
+    """Without the spaces that line columns up."""
+    if b" " not in data:
+        return data
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    data = data.replace(separator + b" ", separator).replace(b"\n ", b"\n")
+    return data.replace(b" \n", b"\n").lstrip(b" ")
+
+
+def _repeats(unit: bytes, data: bytes) -> bool:
+    return data == unit * (len(data) // len(unit))
+
+
+def _from_json(cells: bytes, width: int, columns: Sequence[int]) -> Array | None:
     import orjson
 
     try:
-        numbers: list[float] = orjson.loads(b"[%b]" % data)
+        numbers = orjson.loads(b"[%b]" % cells)
     except orjson.JSONDecodeError:
         return None
-    return numbers
-
-
-def _array(numbers: Sequence[object]) -> Array | None:
-    values = np.array(numbers)
+    if not numbers:
+        return None
+    if list(columns) == list(range(width)):
+        values = np.array(numbers).reshape(-1, width)
+    else:
+        values = np.array([numbers[column::width] for column in columns]).T
     # Integers past 64 bits have been rounded to floats by now, so no such size is trusted.
     return values if values.dtype == np.int64 or np.abs(values).max() < 2.0**63 else None
 
 
 def _floats(texts: Sequence[str], data: bytes) -> Array | None:
     """Floats as JSON does not spell them: 1., .5, +1.5, nan."""
-    if not data.translate(None, b"0123456789+-,"):
+    if not data.translate(None, _INTEGER_BYTES + b","):
         return None
     try:
         values = np.fromiter(map(float, texts), np.float64, len(texts))

@@ -49,8 +49,10 @@ def _load(text: str, name: str) -> Any:
 def _array(tree: Any, name: str, converter: Converter) -> Array:
     leaves, shape = nested.flatten(tree, name)
     if set(map(type, leaves)) != {str}:
-        leaves = [
-            "" if leaf is None else "{…}"[::2] if isinstance(leaf, dict) else str(leaf)
-            for leaf in leaves
-        ]
+        leaves = list(map(_as_word, leaves))
     return converter.array(leaves, lambda index: f"{name}, value {index + 1:,}").reshape(shape)
+
+
+def _as_word(leaf: object) -> str:
+    """How null, true and an object are shown in the message that refuses them."""
+    return "" if leaf is None else "{}" if isinstance(leaf, dict) else str(leaf)

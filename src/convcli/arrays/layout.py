@@ -26,6 +26,7 @@ _VALUE = re.compile(
 class Layout:
     delimiter: str
     headers: list[list[str]]  # names, then perhaps units
+    short_header: bool  # whether the line above the values has one cell too few to name them
     first: Row  # of values
     settled: bool  # whether more lines would leave all this as it is
 
@@ -50,10 +51,13 @@ def find(text: str, name: str, decimal: str | None) -> Layout | None:
     if start is None:
         return None
     width = _filled(rows[start][1])
-    headers = [cells for _, cells in rows[:start] if _is_header(cells, width)]
+    above = [[" ".join(cells).strip()] if width == 1 else cells for _, cells in rows[:start]]
+    headers = [cells for cells in above if _is_header(cells, width)]
+    short_header = bool(above) and not headers and len(above[-1]) == width - 1
+    short_header = short_header and not above[-1][-1].endswith(("=", ":"))  # MATLAB's "ans ="
     settled = _leads_with_value(top[-1][1]) or len(top) == TOP or bool(headers)
     headers = headers or _commented_header(text, rows[start], delimiter)
-    return Layout(delimiter, headers, rows[start], settled)
+    return Layout(delimiter, headers, short_header, rows[start], settled)
 
 
 def split(content: Iterable[Line], delimiter: str, name: str) -> Iterator[Row]:
@@ -122,18 +126,20 @@ def _delimiter(line: str, decimal: str | None) -> str:
 
 
 def _first_value_row(rows: list[Row]) -> int | None:
+    """Skip titles and headers, but never a row whose value is mistyped or missing."""
     holds_value = [any(map(_VALUE.match, cells)) for _, cells in rows]
     if not any(holds_value):
         return None
     start, last = holds_value.index(True), len(rows) - 1
     width = _filled(rows[last][1])
     header = next((i for i in range(start) if _is_header(rows[i][1], width)), None)
-    if not _VALUE.match(rows[last][1][0]) or (header is not None and start < last):
-        # Rows start with a label, so one whose value is missing looks like a title. Keep it.
-        return start if header is None else header + 1
-    if start < last and (_is_header(rows[last - 1][1], width) or len(rows[last - 1][1]) != width):
-        return last  # the numbers above are part of a title: "Run 4", "Sample rate,1000"
-    return start
+    if _VALUE.match(rows[last][1][0]):
+        above = rows[last - 1][1]
+        is_title = width == 1 or (header is None and len(above) != len(rows[last][1]))
+        if start == last or is_title or _is_header(above, width):
+            return last  # any numbers above belong to a title: "Run 4", "Sample rate,1000"
+    # Rows start with a label, so one that lacks its value looks like a title. Keep it.
+    return start if header is None else header + 1
 
 
 def _filled(cells: list[str]) -> int:
@@ -142,11 +148,12 @@ def _filled(cells: list[str]) -> int:
 
 
 def _is_header(cells: list[str], width: int) -> bool:
-    from_number = re.compile(r"[-+.,0-9eE]+").fullmatch
-    named = [
-        not (_VALUE.match(cell) and (from_number(cell) or not cell[0].isdigit())) for cell in cells
-    ]
-    return _filled(cells) >= width and all(named) and (width > 1 or len(cells) == 1)
+    return _filled(cells) >= width and all(map(_is_name, cells))
+
+
+def _is_name(cell: str) -> bool:
+    """A name may start with a digit, as '5V rail' does, if it goes on with letters."""
+    return not _VALUE.match(cell) or bool(re.match(r"\d++ ?(?![eE][-+]?\d)[^\W\d]", cell))
 
 
 def _commented_header(text: str, first: Row, delimiter: str) -> list[list[str]]:

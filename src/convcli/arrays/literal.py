@@ -6,7 +6,7 @@ from typing import Any
 
 from convcli.arrays import marks, nested
 from convcli.arrays.model import Array, Reading
-from convcli.arrays.number import Converter
+from convcli.arrays.number import LEFT_OUT, Converter
 from convcli.errors import ConvError, counted, quoted
 
 _CALL = r"(?:[a-z]{1,10}\.){0,2}(?:[Aa]rray|asarray|matrix|(?:Float)?[Tt]ensor|constant)\("
@@ -37,12 +37,14 @@ def starts_with_bracket(text: str) -> bool:
 
 
 def parse(text: str, name: str, reading: Reading, converter: Converter) -> Array:
-    lead = text[: re.match(_LEAD, text).end()]  # type: ignore[union-attr]
-    body = _in_our_spelling(text[len(lead) :])
+    _, lead, body = re.split(f"^({_LEAD})", text, maxsplit=1)
+    body = _in_our_spelling(body)
+    if "..." in body or "…" in body:
+        raise ConvError(f"{name} has ... in it. {LEFT_OUT}")
     tree, is_grid = _Parser(name, reading).tree(body)
     words, shape = nested.flatten(tree, name)
     if reading.decimal == "comma":
-        words = list(marks.standard(words, marks.evident(words) or "comma", lambda _: name))
+        words = list(marks.standard(words, marks.evident(words) or "comma", True, lambda _: name))
     values = converter.array(words, lambda index: _place(name, index, len(words)))
     if is_grid and reading.dims == 1 and 1 in shape:
         return values
@@ -79,14 +81,19 @@ class _Parser:
     def __init__(self, name: str, reading: Reading) -> None:
         self.name = name
         self.reading = reading
+        self.bracketed = False
 
     def tree(self, text: str) -> tuple[Any, bool]:
         """Nested lists of words, and whether they are rows that no inner brackets mark."""
-        pieces = re.split(r"([\[\](){}])", text) if re.search(r"[\[\](){}]", text) else [text]
-        if len(pieces) == 1:
+        pieces = re.split(r"([\[\](){}])", text)
+        self.bracketed = len(pieces) > 1
+        if not self.bracketed:
+            if self.reading.decimal is None and _commas_in_doubt(text):
+                raise marks.doubtful_commas(self.name, text.strip())
             return self._rows(text), True
-        if pieces[1::2] == ["[", "]"] and not (pieces[0] + pieces[2]).strip(" \t\n;"):
-            rows = self._matlab_rows(pieces[1])
+        one_pair = len(pieces) == 5 and _CLOSERS.get(pieces[1]) == pieces[3]
+        if one_pair and not (pieces[0] + pieces[4]).strip(" \t\n;"):
+            rows = self._matlab_rows(pieces[2])
             return (rows[0], False) if len(rows) == 1 else (rows, True)
         return self._nest(pieces), False
 
@@ -110,22 +117,18 @@ class _Parser:
         return items[0] if len(items) == 1 else items
 
     def _add(self, items: list[Any], text: str) -> None:
-        if not text.strip(" \t\n,;"):
+        if re.fullmatch(r"[\s,;]*", text):
             return
-        if "..." in text or "…" in text:
-            raise _left_out(self.name)
-        rows = self._rows(text.strip().removeprefix(",") if items else text)
-        if items and not re.match(r"[-+.]*[0-9]", rows[0][0]):
+        if items and not re.match(r"[\s,;]*+[-+.]*[0-9]", text):
             raise ConvError(
                 f"{self.name}: {quoted(text.strip())} stands outside the array. Give only its "
                 "values; arithmetic and code are not worked out."
             )
+        rows = self._rows(text.strip().removeprefix(",") if items else text)
         items.extend(rows if len(rows) > 1 else rows[0])
 
     def _matlab_rows(self, text: str) -> list[list[str]]:
         """In one pair of brackets a line break ends a row, unless it only wraps a long list."""
-        if "..." in text or "…" in text:
-            raise _left_out(self.name)
         lines = [line for line in text.split("\n") if line.strip()]
         is_list = ";" not in text and any(line.rstrip().endswith(",") for line in lines[:-1])
         if is_list or (self.reading.dims == 1 and _wrapped_by_numpy(lines)):
@@ -139,38 +142,37 @@ class _Parser:
         if "," not in row:
             return row.split()
         row = row.removesuffix(",")
-        if self.reading.decimal == "comma":
-            cells = re.split(r",(?!(?<=[0-9],)[0-9])", row)
-        else:
-            cells = row.split(",")
-        spaced = len(row.split(None, 1)) > 1
-        words = [word for cell in cells for word in cell.split() or [""]] if spaced else cells
-        if self.reading.decimal is None and _commas_in_doubt(row, len(words) > len(cells)):
+        words = _split(row, row.split(","))
+        spaces_separate = len(words) > row.count(",") + 1
+        if self.reading.decimal == "comma" and (spaces_separate or not self.bracketed):
+            return _split(row, re.split(r",(?!(?<=[0-9],)[0-9])", row))
+        if self.reading.decimal is None and spaces_separate and re.search(r",(?<=\d,)\d", row):
             raise marks.doubtful_commas(self.name, row)
         return words
 
 
-def _commas_in_doubt(row: str, spaces_separate: bool) -> bool:
-    """1,5 2,5 and 1,000 are not likely to be lists with commas."""
-    if spaces_separate:
-        return bool(re.search(r"[0-9],[0-9]", row))
-    if ", " in row:
-        return bool(re.search(r"[0-9],[0-9]", row)) and "\n" not in row
-    return marks.may_be_one_number(row)
+def _split(row: str, cells: list[str]) -> list[str]:
+    """The words of a row that has been cut at its commas. An empty cell stays."""
+    if len(row.split(None, 1)) == 1:
+        return cells
+    return [word for cell in cells for word in cell.split() or [""]]
+
+
+def _commas_in_doubt(text: str) -> bool:
+    """Whether this may not be a list with commas: 1,000 or 1,234.5 or 1,5, 2,5."""
+    parts = text.strip().replace(", ", ";").split(";")
+    if ", " in text and len(parts) > 1 and all(re.fullmatch(r"[-+]?\d+,\d+", p) for p in parts):
+        return True
+    with_commas = [part.strip() for part in parts if "," in part]
+    return bool(with_commas) and all(map(marks.may_be_one_number, with_commas))
 
 
 def _wrapped_by_numpy(lines: list[str]) -> bool:
-    """NumPy fills each line of a long vector, and indents the next."""
-    return (
-        len(lines) > 1
-        and len(lines[0]) >= 48
-        and all(line.startswith(" ") and ";" not in line for line in lines[1:])
-        and ";" not in lines[0]
-    )
-
-
-def _left_out(name: str) -> ConvError:
-    return ConvError(
-        f"{name} has ... where values were left out of the print. "
-        "Save the whole array, as np.save does, or print it in full."
-    )
+    """NumPy fills lines of 75 characters with a long vector, and indents all but the first."""
+    if len(lines) < 2 or any(";" in line or "," in line for line in lines):
+        return False
+    *full, last = (len(line.split()) for line in lines)
+    if len(set(full)) > 1 or last > full[0] or not all(line[0] == " " for line in lines[1:]):
+        return False
+    length = len(lines[0])
+    return length >= 40 if last < full[0] else 70 - length / last <= length <= 75

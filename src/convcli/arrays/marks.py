@@ -1,22 +1,23 @@
 """Commas and points: which one is the decimal mark, and which groups thousands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from convcli.arrays.number import Where
 from convcli.errors import ConvError, quoted
 
-# Numbers that can be read only with this decimal mark, unless they are EITHER as well.
+# Numbers with a decimal mark, groups of thousands or both, by the decimal mark. 1,500 fits either.
 WRITTEN_WITH = {
     "point": r"[-+]?(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]*)\.[0-9]*(?:[eE][-+]?[0-9]+)?"
     r"|[1-9][0-9]{0,2}(?:,[0-9]{3})+)",
     "comma": r"[-+]?(?:(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]*),[0-9]+(?:[eE][-+]?[0-9]+)?"
     r"|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)",
 }
+_SIGN = {"point": ".", "comma": ","}
 _TO_STANDARD = {"point": str.maketrans("", "", ","), "comma": str.maketrans(",", ".", ".")}
 
 
-def evident(words: Sequence[str]) -> str | None:
+def evident(words: Iterable[str]) -> str | None:
     """The decimal mark of the first word that can be read only one way: 1,5 but not 1,500."""
     point, comma = (re.compile(form).fullmatch for form in WRITTEN_WITH.values())
     for word in words:
@@ -25,25 +26,29 @@ def evident(words: Sequence[str]) -> str | None:
     return None
 
 
-def standard(words: Sequence[str], decimal: str | None, where: Where) -> Sequence[str]:
-    """The words with decimal points and no grouping. With no mark known, a comma is in doubt."""
+def standard(
+    words: Sequence[str], decimal: str | None, stated: bool, where: Where
+) -> Sequence[str]:
+    """The words with decimal points and no grouping. Only a stated mark makes 1.500 into 1500."""
     if decimal != "comma" and "," not in "".join(words):
         return words
     forms = {mark: re.compile(form).fullmatch for mark, form in WRITTEN_WITH.items()}
     result = list(words)
     for index, word in enumerate(words):
-        if decimal and forms[decimal](word):
-            result[index] = word.translate(_TO_STANDARD[decimal])
-        elif decimal and any(form(word) for form in forms.values()):
+        fitting = [mark for mark, form in forms.items() if form(word)]
+        if not fitting or (decimal is None and "," not in word):
+            continue
+        if decimal is None or (len(fitting) == 2 and _SIGN[decimal] not in word and not stated):
+            raise ConvError(
+                f"{where(index)}: {quoted(word)} can be read two ways. "
+                "Say which the decimal mark is, with --decimal comma or --decimal point."
+            )
+        if decimal not in fitting:
             raise ConvError(
                 f"{where(index)}: {quoted(word)} does not fit among numbers with a decimal "
                 f"{decimal}. Use one decimal mark throughout."
             )
-        elif "," in word and any(form(word) for form in forms.values()):
-            raise ConvError(
-                f"{where(index)}: the comma in {quoted(word)} can be read two ways. Add --decimal "
-                "comma if it is a decimal mark, or --decimal point if it groups thousands."
-            )
+        result[index] = word.translate(_TO_STANDARD[decimal])
     return result
 
 

@@ -19,20 +19,23 @@ INTEGER = r"[-+]?[0-9]+"
 DECIMAL = r"[-+]?(?=\.?[0-9])[0-9]*+(?:\.([0-9]*+))?(?:[eE]([-+]?[0-9]+))?"
 NOT_FINITE = r"(?i:[-+]?(?:nan|inf|infinity))"
 
+LEFT_OUT = "Values were left out of the print. Save the whole array, as np.save does."
+
 Where = Callable[[int], str]  # the place of the nth word, for a message
 
 
 class Converter:
-    """Turns words into arrays."""
+    """Turns words into arrays, which are of integers until it has met any other number."""
 
     def __init__(self, exact: bool) -> None:
         self.exact = exact
+        self.whole = True
 
     def array(self, words: Sequence[str], where: Where) -> Array:
-        values = self._unless_rounded(clean.words(words))
+        values = self._accepted(clean.words(words))
         if values is not None:
             return values
-        whole = all(map(re.compile(INTEGER).fullmatch, words))
+        whole = self.whole and all(map(re.compile(INTEGER).fullmatch, words))
         convert = _integer if whole else _fraction if self.exact else _float
         numbers: list[object] = []
         try:
@@ -41,6 +44,7 @@ class Converter:
                 numbers.append(convert(word))
         except ConvError as error:
             raise ConvError(f"{where(len(numbers))}: {error}") from None
+        self.whole = whole
         try:
             return np.array(numbers, np.int64 if whole else object if self.exact else np.float64)
         except OverflowError:
@@ -49,10 +53,16 @@ class Converter:
     def clean_table(
         self, data: bytes, delimiter: str, width: int, columns: Sequence[int]
     ) -> Array | None:
-        return self._unless_rounded(clean.table(data, delimiter, width, columns))
+        return self._accepted(clean.table(data, delimiter, width, columns))
 
-    def _unless_rounded(self, values: Array | None) -> Array | None:
-        return None if values is None or (self.exact and values.dtype.kind == "f") else values
+    def _accepted(self, values: Array | None) -> Array | None:
+        """What came the fast way, which knows nothing of fractions."""
+        if values is None:
+            return None
+        self.whole = self.whole and values.dtype.kind == "i"
+        if self.whole:
+            return values
+        return None if self.exact else values.astype(np.float64, copy=False)
 
 
 class PlaceCounter(Converter):
@@ -120,10 +130,10 @@ def _exponent(match: re.Match[str]) -> int:
 # What a word that is no number may have been meant as, and the fix. The first match is used.
 _FIXES = {
     NOT_FINITE: "It has no exact value, so leave out --exact.",
-    r".*(\.\.\.|…).*": "Values were left out of this print. Save the whole array, as np.save does.",
+    r".*(\.\.\.|…).*": LEFT_OUT,
     r"[-+]": "Write a sign right before its digits, as in 1 -2. Sums are not worked out.",
     r"[-+]?[0-9]{1,3}([_'’ ][0-9]{3})+([.,][0-9]*)?": "Remove the thousands separators.",
-    r"[-+]?[0-9.]++,[0-9.,]+": "For decimal commas, add --decimal comma.",
+    r"[-+]?[0-9.]++,[0-9.,]+": "Decimal commas need --decimal comma, and spaces between values.",
     r"[-+]?[0-9.][-+0-9.eE]*[ij]": "Complex numbers are not supported.",
     r"[*/].*": "Arithmetic is not worked out. Write each value, as in 1/9, or use --normalize.",
     r".*": "Write numbers like 2, -0.5, 1e-3, 1/9 or nan.",

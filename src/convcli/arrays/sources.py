@@ -45,7 +45,7 @@ def literal_unless_file(source: str, reading: Reading, converter: Converter) -> 
 def _looks_like_file_name(source: str) -> bool:
     if len(source) > 4096 or not source.isprintable():
         return False
-    has_extension = re.search(r"\w\.[A-Za-z]\w*$", source)
+    has_extension = re.search(r"\S\.[A-Za-z]\w*$", source)
     is_word_or_path = re.fullmatch(r"(?:[^\W\d]|~|\.{0,2}[/\\])[^\s,;()\[\]]*", source)
     return bool(has_extension or is_word_or_path)
 

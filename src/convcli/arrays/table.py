@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 from convcli.arrays import choose, lines, marks
+from convcli.arrays.doubts import refuse_false_matrix
 from convcli.arrays.layout import SPACES, Layout, Row, split
 from convcli.arrays.model import Array, Numbers, Reading
 from convcli.arrays.number import NOT_FINITE, Converter
@@ -32,7 +32,7 @@ class Table:
         """The whole table as a matrix, or for conv1d as a signal."""
         start = self.layout.first[0]
         body = lines.split_at(text, start)[1]
-        self._refuse_doubtful_top(body)
+        refuse_false_matrix(self.layout, body, self.name, self.reading)
         values = self.values(body, start)
         if self.picks:
             return choose.picked(values, self.reading)
@@ -55,11 +55,13 @@ class Table:
             place = f"{self.name}, line {rows[row][0]}"
             return place if self.layout.width == 1 else f"{place}, column {columns[column] + 1}"
 
-        standard = marks.standard(words, self._decimal_mark(words, rows, text), where)
+        decimal = self._decimal_mark(words, rows, text)
+        standard = marks.standard(words, decimal, decimal == self.reading.decimal, where)
         return self.converter.array(standard, where).reshape(-1, len(columns))
 
     def clean_values(self, data: bytes) -> Array | None:
         """Like `values`, and far faster, if the lines hold nothing but plain numbers."""
+        self._refuse_total(data)
         if "comma" in (self.decimal, self.reading.decimal):
             return None
         width = self.layout.width
@@ -70,15 +72,15 @@ class Table:
         return values
 
     def _decimal_mark(self, words: list[str], rows: list[Row], text: str) -> str | None:
-        # Among spaces, a bare 1,5 may just as well be a row of two values.
-        in_doubt = self.layout.delimiter == SPACES and '"' not in text and "," in text
-        if in_doubt and self.reading.decimal is None:
-            return None
-        if self.decimal is None:
-            self.decimal = marks.evident(words)
-        if self.decimal is None and self.reading.decimal is None:
-            self.decimal = marks.evident([cell for _, cells in rows for cell in cells])
-        return self.decimal or self.reading.decimal
+        stated = self.reading.decimal
+        if self.decimal or stated == "point" or not re.search(r"[.,]", "".join(words)):
+            return self.decimal or stated
+        if not stated and self.layout.delimiter == SPACES and '"' not in text and "," in text:
+            return None  # a bare 1,5 may just as well be a row of two values
+        # --decimal comma is meant for one file: the kernel's may plainly have points.
+        every_cell = (cell for _, cells in rows for cell in cells)
+        self.decimal = marks.evident(words) or stated or marks.evident(every_cell)
+        return self.decimal
 
     def _even_out(self, rows: list[Row]) -> None:
         """Make every row as long as the first, where only trailing separators differ."""
@@ -100,10 +102,12 @@ class Table:
         numeric = [i for i in every if any(_QUANTITY.fullmatch(cells[i]) for _, cells in rows)]
         if not numeric:
             return every  # so that the first cell is reported
-        if self.reading.dims == 1 and (len(rows) > 1 or self.layout.headers):
+        if self.reading.dims == 1 and len(rows) > 1:
             return numeric
         # A matrix may have labels on its left. Any other word in it is a mistake.
-        last = max(i for i in every if any(cells[i] for _, cells in rows))
+        named = [cells for cells in self.layout.headers if len(cells) >= len(every)]
+        used = [*named, *(cells for _, cells in rows)]
+        last = max(i for i in every if any(cells[i] for cells in used))
         return range(numeric[0], last + 1)
 
     def _refuse_several(self, columns: Sequence[int], row_count: int) -> None:
@@ -123,18 +127,10 @@ class Table:
             return "" if named else " If 1,5 means one and a half, add --decimal comma."
         return ""
 
-    def _refuse_doubtful_top(self, body: str) -> None:
-        """Two things pass for a matrix: a numbered header, and a column of numbers like 1,000."""
-        if self.layout.delimiter != "," or self.layout.headers:
-            return
-        top = [line.strip() for _, line in islice(lines.content(body), 100)]
-        number, first = self.layout.first
-        numbered = len(first) > 2 and first == [str(index) for index in range(len(first))]
-        if numbered and top[1:] and all(line.count(".") == len(first) for line in top[1:]):
+    def _refuse_total(self, data: bytes) -> None:
+        last = data[data.rfind(b"\n", 0, -1) + 1 :]
+        if total := re.match(rb'(?i)"?(total|sum|mean|average):?"?[\s,;]', last):
             raise ConvError(
-                f"{self.name}, line {number}: {quoted(top[0])} may be a header, as pandas writes "
-                "one. Put # before it if so, or write its 0 as 0.0 if it holds values."
+                f"{self.name} ends with the row {quoted(total[1].decode())}, which would be read "
+                "as one more sample. Remove it, or put # before it."
             )
-        unsettled = self.reading.dims != 1 and not self.reading.decimal and not self.picks
-        if unsettled and all(map(marks.may_be_one_number, top)):
-            raise marks.doubtful_commas(f"{self.name}, line {number}", top[0])
