@@ -8,7 +8,7 @@ from itertools import islice
 from convcli.arrays import lines
 from convcli.arrays.lines import Line
 from convcli.arrays.number import NOT_FINITE
-from convcli.errors import ConvError
+from convcli.errors import ConvError, quoted
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
@@ -17,7 +17,7 @@ TOP = 1_000  # lines in which the values must begin
 
 # A cell that stands where a value would, even if it is mistyped or missing. It is never a header.
 _VALUE = re.compile(
-    rf"[-+.,(<>~$€£¥ ]{{0,4}}\d|{lines.SPREADSHEET_ERROR}"
+    rf"\W{{0,4}}\d|{lines.SPREADSHEET_ERROR}"
     rf"|(?:{NOT_FINITE}|(?i:n/?a|null|none)|[-+?*]|\.\.\.|…)(?![^\s,;\"])"
 )
 
@@ -52,12 +52,16 @@ def find(text: str, name: str, decimal: str | None) -> Layout | None:
         return None
     width = _filled(rows[start][1])
     above = [[" ".join(cells).strip()] if width == 1 else cells for _, cells in rows[:start]]
+    if above and not (width > 1 and _is_header(above[-1], width)):
+        _refuse_row_as_title([line for line in top if line[0] < rows[start][0]], name)
     headers = [cells for cells in above if _is_header(cells, width)]
-    short_header = bool(above) and not headers and len(above[-1]) == width - 1
-    short_header = short_header and not above[-1][-1].endswith(("=", ":"))  # MATLAB's "ans ="
-    settled = _leads_with_value(top[-1][1]) or len(top) == TOP or bool(headers)
-    headers = headers or _commented_header(text, rows[start], delimiter)
-    return Layout(delimiter, headers, short_header, rows[start], settled)
+    return Layout(
+        delimiter,
+        headers or _commented_header(text, rows[start], delimiter),
+        short_header=bool(above) and not headers and _is_short_header(above[-1], width),
+        first=rows[start],
+        settled=bool(headers) or _leads_with_value(top[-1][1]) or len(top) == TOP,
+    )
 
 
 def split(content: Iterable[Line], delimiter: str, name: str) -> Iterator[Row]:
@@ -107,7 +111,7 @@ def _through(rows: Iterable[Row], last_line: int) -> list[Row]:
 
 
 def _leads_with_value(line: str) -> bool:
-    return bool(_VALUE.match(line.lstrip(' \t",;')))
+    return bool(_VALUE.match(line.lstrip().lstrip(' \t",;')))
 
 
 def _delimiter(line: str, decimal: str | None) -> str:
@@ -151,6 +155,10 @@ def _is_header(cells: list[str], width: int) -> bool:
     return _filled(cells) >= width and all(map(_is_name, cells))
 
 
+def _is_short_header(cells: list[str], width: int) -> bool:
+    return len(cells) == width - 1 and not cells[-1].endswith(("=", ":"))  # not MATLAB's "ans ="
+
+
 def _is_name(cell: str) -> bool:
     """A name may start with a digit, as '5V rail' does, if it goes on with letters."""
     return not _VALUE.match(cell) or bool(re.match(r"\d++ ?(?![eE][-+]?\d)[^\W\d]", cell))
@@ -162,6 +170,17 @@ def _commented_header(text: str, first: Row, delimiter: str) -> list[list[str]]:
     cells = above[1:].split(None if delimiter == SPACES else delimiter)
     is_header = above.startswith(("#", "%")) and len(cells) == len(first[1])
     return [list(map(str.strip, cells))] if is_header else []
+
+
+def _refuse_row_as_title(skipped: list[Line], name: str) -> None:
+    """'Run 4' on top is a title. Lower down, or as 'about 1.5', it may be a row gone wrong."""
+    number, line = skipped[-1]
+    ending = re.search(r"[\s,;|=][-+\"]*+\d++(\.\d++)?\W*+$", line[-100:])
+    if ending and (len(skipped) > 1 or ending[1]):
+        raise ConvError(
+            f"{name}, line {number}: {quoted(line)} ends in a number, but is not laid out like "
+            "the next line. Make them alike, or put # before it if it is a title."
+        )
 
 
 def _refuse_matlab_display(top: list[Line], name: str) -> None:

@@ -15,6 +15,8 @@ def tidy(text: str) -> str:
     """The text with \\n for line endings, and with plain minus signs, quotes and spaces."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "`" in text:  # the fence around code copied from Markdown
+        text = re.sub(r"(?m)^```\w*$", "", text)
     if text.isascii():
         return text
     for char, plain in _PLAIN_FORMS.items():  # far faster than str.translate on long text

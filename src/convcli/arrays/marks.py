@@ -17,6 +17,14 @@ _SIGN = {"point": ".", "comma": ","}
 _TO_STANDARD = {"point": str.maketrans("", "", ","), "comma": str.maketrans(",", ".", ".")}
 
 
+def ungrouped(words: list[str]) -> list[str]:
+    """1'234 as 1234. No-break spaces between thousands have become apostrophes by now."""
+    if not re.search("['’]", "".join(words)):
+        return words
+    grouped = re.compile(r"[-+]?[0-9]{1,3}(?:['’][0-9]{3})+(?:[.,][0-9]+)?").fullmatch
+    return [re.sub("['’]", "", word) if grouped(word) else word for word in words]
+
+
 def evident(words: Iterable[str]) -> str | None:
     """The decimal mark of the first word that can be read only one way: 1,5 but not 1,500."""
     point, comma = (re.compile(form).fullmatch for form in WRITTEN_WITH.values())

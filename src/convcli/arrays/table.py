@@ -55,6 +55,8 @@ class Table:
             place = f"{self.name}, line {rows[row][0]}"
             return place if self.layout.width == 1 else f"{place}, column {columns[column] + 1}"
 
+        if self.layout.delimiter in "\t;" or self.reading.decimal:
+            words = marks.ungrouped(words)
         decimal = self._decimal_mark(words, rows, text)
         standard = marks.standard(words, decimal, decimal == self.reading.decimal, where)
         return self.converter.array(standard, where).reshape(-1, len(columns))
@@ -73,10 +75,10 @@ class Table:
 
     def _decimal_mark(self, words: list[str], rows: list[Row], text: str) -> str | None:
         stated = self.reading.decimal
-        if self.decimal or stated == "point" or not re.search(r"[.,]", "".join(words)):
-            return self.decimal or stated
         if not stated and self.layout.delimiter == SPACES and '"' not in text and "," in text:
             return None  # a bare 1,5 may just as well be a row of two values
+        if self.decimal or stated == "point" or not re.search(r"[.,]", "".join(words)):
+            return self.decimal or stated
         # --decimal comma is meant for one file: the kernel's may plainly have points.
         every_cell = (cell for _, cells in rows for cell in cells)
         self.decimal = marks.evident(words) or stated or marks.evident(every_cell)

@@ -25,9 +25,8 @@ def parse(text: str, name: str, reading: Reading, converter: Converter) -> Numbe
     if re.match(document.START, body):
         return document.parse(body, name, reading, converter)
     if literal.starts_with_bracket(body) or (len(top) == 1 and not reading.columns):
-        return choose.columns_of(
-            Numbers(literal.parse(body, name, reading, converter)), name, reading
-        )
+        values = literal.parse(body if top[1:] else top[0][1], name, reading, converter)
+        return choose.columns_of(Numbers(values), name, reading)
     return _table(text, name, reading, converter)
 
 
