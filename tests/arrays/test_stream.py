@@ -17,6 +17,7 @@ def saved(tmp_path, monkeypatch):
 
     def save(text, block=64, encoding="utf-8"):
         monkeypatch.setattr(stream, "BLOCK", block)
+        monkeypatch.setattr(stream, "PIECE", block // 2)
         path = tmp_path / "in.csv"
         path.write_bytes(text.encode(encoding))
         return str(path)

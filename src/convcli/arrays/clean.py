@@ -46,7 +46,9 @@ def words(texts: Sequence[str]) -> Array | None:
 
 
 def _unpadded(data: bytes, separator: bytes) -> bytes:
-    """Without the spaces that line columns up."""
+    """Without empty lines, or the spaces that line columns up."""
+    while b"\n\n" in data:
+        data = data.replace(b"\n\n", b"\n")
     if b" " not in data:
         return data
     while b"  " in data:

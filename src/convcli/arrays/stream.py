@@ -11,12 +11,13 @@ from typing import BinaryIO
 
 from convcli import files
 from convcli.arrays import binary, layout, lines, sources, text
-from convcli.arrays.model import Numbers, Reading
+from convcli.arrays.model import Array, Numbers, Reading
 from convcli.arrays.number import Converter
 from convcli.arrays.table import Table
 from convcli.errors import ConvError
 
 BLOCK = 1 << 20  # bytes
+PIECE = 1 << 17  # bytes of untidy lines at a time, which take 200 times their size to read
 PATIENCE = 0.02  # seconds to wait for a block to fill, once part of it is here
 HEAD = 1 << 16  # bytes in which a column must show itself
 
@@ -106,9 +107,15 @@ def _chunks(table: Table, blocks: Iterable[bytes], opened: ExitStack) -> Iterato
     first = next(blocks).split(b"\n", line - 1)[-1]
     with opened:
         for block in chain([first], blocks):
-            values = table.clean_values(block)
-            if values is None:
-                values = table.values(lines.tidy(files.decode(block, table.name)), line)
+            yield from (Numbers(part[:, 0]) for part in _values(table, block, line) if part.size)
             line += block.count(b"\n")
-            if values.size:
-                yield Numbers(values[:, 0])
+
+
+def _values(table: Table, block: bytes, line: int) -> Iterator[Array]:
+    values = table.clean_values(block)
+    if values is not None:
+        yield values
+        return
+    for piece in _whole_lines(block[i : i + PIECE] for i in range(0, len(block), PIECE)):
+        yield table.values(lines.tidy(files.decode(piece, table.name)), line)
+        line += piece.count(b"\n")
