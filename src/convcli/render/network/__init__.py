@@ -1,0 +1,1 @@
+"""The answers of `shape` and `params`. Only `tables` needs Rich."""

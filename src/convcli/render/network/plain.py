@@ -1,0 +1,33 @@
+"""Bare text, for a pipe."""
+
+from collections.abc import Sequence
+
+from convcli.network import Solution, Summary
+from convcli.render.network import facts, formulas, rows
+
+_LAST_ROWS = 30
+
+
+def working(summary: Summary) -> str:
+    text = ""
+    for step in summary.layers:
+        if lines := [f"  {label}: {formula}\n" for label, formula in formulas.working(step)]:
+            text += f"{rows.title(step)}\n{''.join(lines)}"
+    return text
+
+
+def solutions(found: Sequence[Solution], *, steps: bool) -> str:
+    """A line of options each."""
+    return "".join(f"{facts.as_options(one)}\n{working(one.summary) * steps}" for one in found)
+
+
+def progress(summary: Summary) -> str:
+    """The sizes on the way to a fault."""
+    lines = [
+        ("input", summary.input),
+        *((rows.title(step), step.output) for step in summary.layers),
+    ]
+    shown = lines[-_LAST_ROWS:]
+    width = max(len(label) for label, _ in shown)
+    table = [f"{label:{width}}  {summary.layout.show(shape)}" for label, shape in shown]
+    return "\n".join(["…"] * (len(lines) > _LAST_ROWS) + table)

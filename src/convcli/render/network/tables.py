@@ -1,0 +1,140 @@
+"""Tables for a terminal. A figure is wrapped, or its column left out, but never cut."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from convcli.errors import listed
+from convcli.network import Solution, Summary
+from convcli.render.network import facts, formulas, frameworks, rows
+from convcli.render.text import ASCII_FALLBACK, printable
+
+_RESULTS = {"shape": "Output", "params": "Parameters"}
+_GAP = 2
+_LEAST_LABEL = 16
+
+
+def layer(summary: Summary, command: str) -> RenderableType:
+    lines = _Pairs(facts.of_layer(summary, command), _RESULTS[command])
+    remarks = [*formulas.remarks(summary.layers[0]), *summary.notes]
+    return Group(lines, *_code(summary), *_notes(remarks))
+
+
+def network(
+    summary: Summary, command: str, *, steps: bool, finished: bool = True
+) -> RenderableType:
+    parts: list[RenderableType] = [_Layers(summary, command, finished)]
+    if steps:
+        parts += _working(summary)
+    if finished:
+        parts += ["", _Pairs(rows.totals(summary), _RESULTS[command])]
+    return Group(*parts, *_notes(summary.notes))
+
+
+def solutions(found: Sequence[Solution]) -> RenderableType:
+    first = found[0].summary
+    start, end = (first.layout.show(shape) for shape in (first.input, first.output))
+    legend = first.layout.legend(len(first.input.size))
+    pairs = [
+        (
+            facts.as_options(one),
+            "\n".join(line for _, line in formulas.sizes(one.summary.layers[0])),
+        )
+        for one in found
+    ]
+    heading = Text(f"From {start} to {end} ({legend}), the simplest first", "heading")
+    return Group(heading, "", _Pairs(pairs, pairs[0][0]), *_code(first))
+
+
+class _Pairs:
+    """Labels with their values beside them, or under them where there is no room."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], result: str = "", indent: int = 0) -> None:
+        self.pairs, self.result, self.indent = list(pairs), result, " " * indent
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widest = max((len(self.indent + label) for label, _ in self.pairs), default=0)
+        is_stacked = options.max_width - widest - _GAP < 34
+        grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, _GAP, 0, 0))
+        for label, value in self.pairs:
+            # Spelt out now, since floor( is wider than the bracket that it stands for.
+            value = value.encode(options.encoding, ASCII_FALLBACK).decode(options.encoding)
+            name = Text(self.indent + label, "heading")
+            text = Text(value, "result" if label == self.result else "")
+            if is_stacked:
+                yield from (name, Padding(text, (0, 0, 0, len(self.indent) + _GAP), expand=False))
+            else:
+                grid.add_row(name, text)
+        if grid.row_count:
+            yield grid
+
+
+class _Layers:
+    """Laid out here, a line at a time, since a Rich table takes seconds over thousands of rows."""
+
+    def __init__(self, summary: Summary, command: str, finished: bool) -> None:
+        self.columns = rows.columns(summary, command)
+        self.legend = summary.layout.legend(len(summary.input.size))
+        self.header = rows.Row("Layer", {name: name for name in self.columns}, is_heading=True)
+        self.body = list(rows.rows(summary))
+        self.footer = [rows.total(summary)._replace(is_heading=True)] * finished
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        everything = [self.header, *self.body, *self.footer]
+        widths = {
+            name: _GAP + max(len(row.cells.get(name, "")) for row in everything)
+            for name in self.columns
+        }
+        while len(widths) > 1 and sum(widths.values()) + _LEAST_LABEL > options.max_width:
+            widths.popitem()
+        longest = max(cell_len(row.label) + 2 * row.depth for row in everything)
+        room = max(4, min(longest, options.max_width - sum(widths.values())))
+        rule = Text("─" * min(room + sum(widths.values()), options.max_width), "note")
+        for section in ([self.header], self.body, self.footer):
+            if section and section[0] is not self.header:
+                yield rule
+            for row in section:
+                yield from _lines(row, room, widths, console)
+        if "Output" in widths:
+            yield Text(f"Sizes are {self.legend}.", "note")
+        if hidden := [name for name in self.columns if name not in widths]:
+            yield Text(
+                f"For {listed(hidden, 'and')}, widen the terminal or add --format csv.", "note"
+            )
+
+
+def _lines(row: rows.Row, room: int, widths: dict[str, int], console: Console) -> Iterator[Text]:
+    indent = "  " * row.depth
+    label = Text(row.label, "heading" if row.is_heading else "")
+    pieces = [label]
+    if cell_len(indent + row.label) > room:
+        pieces = list(label.wrap(console, max(2, room - len(indent) - 1), overflow="fold"))
+    first, *rest = pieces
+    first.rstrip()
+    figures = "".join(row.cells.get(name, "").rjust(width) for name, width in widths.items())
+    gap = " " * (room - len(indent) - first.cell_len)
+    yield Text.assemble(indent, first, gap, Text(figures.rstrip(), label.style))
+    yield from (Text.assemble(indent, " ", piece) for piece in rest)
+
+
+def _working(summary: Summary) -> Iterator[RenderableType]:
+    for step in summary.layers:
+        if lines := list(formulas.working(step)):
+            yield from ("", Text(rows.title(step), "heading"), _Pairs(lines, indent=2))
+
+
+def _code(summary: Summary) -> list[RenderableType]:
+    codes = frameworks.equivalents(summary.layers[0]).items()
+    pairs = [
+        (name, "\n".join([*code.calls, *[f"{name} {code.remark}"] * bool(code.remark)]))
+        for name, code in codes
+    ]
+    return ["", _Pairs(pairs)] if pairs else []
+
+
+def _notes(notes: Sequence[str]) -> list[RenderableType]:
+    return ["", *(Text(printable(note), "note") for note in notes)] if notes else []
