@@ -58,19 +58,31 @@ def decode(data: bytes, name: str) -> str:
     return str(match)
 
 
-def refuse_overwriting(target: str, sources: Iterable[str]) -> None:
-    """Stop if the output is one of the inputs, under whatever name."""
-    if target == STANDARD or not os.path.isfile(target):  # noqa: PTH113
-        return
-    for source in sources:
-        with suppress(OSError, ValueError):  # a literal, or a name
-            status = os.fstat(0) if source == STANDARD else Path(source).stat()
-            same = os.path.samestat(status, Path(target).stat())
-            if same:
-                break
-    else:
-        return
-    raise UsageError(f"The output {target} is the input {display_name(source)}. Use another name.")
+def refuse_overwriting(targets: Iterable[str], sources: Iterable[str]) -> None:
+    """Stop if an output is one of the inputs, under whatever name."""
+    outputs = {_identity(target): target for target in targets if target != STANDARD}
+    for source in sources if outputs.keys() - {None} else ():
+        if (identity := _identity(source)) and identity in outputs:
+            raise UsageError(
+                f"The output {outputs[identity]} is the input {display_name(source)}, "
+                "which is never written over. Use another name."
+            )
+
+
+def _identity(name: str) -> tuple[int, int] | None:
+    """What all the names of a regular file share. A literal or a kernel's name has none."""
+    try:
+        status = os.fstat(0) if name == STANDARD else Path(name).stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def make_folder(name: str) -> None:
+    try:
+        Path(name).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConvError(f"Cannot make the folder {name}: {_reason(error)}.") from None
 
 
 @contextmanager

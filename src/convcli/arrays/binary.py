@@ -12,7 +12,8 @@ import numpy as np
 
 from convcli import limits
 from convcli.arrays import choose, nested
-from convcli.arrays.model import Array, NotNumbers
+from convcli.arrays.model import NotNumbers
+from convcli.core.numeric import Array
 from convcli.errors import ConvError
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from convcli.arrays.model import Array, Numbers, Reading
+from convcli.arrays.model import Numbers, Reading
+from convcli.core.numeric import Array
 from convcli.errors import ConvError, UsageError, counted, listed, quoted
 
 MOST_SHOWN = 30

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from convcli.arrays.model import Array
+from convcli.core.numeric import Array
 
 WORTHWHILE = 1_000  # bytes of text, below which the import costs more than it saves
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from convcli import limits
 from convcli.arrays import choose, nested
-from convcli.arrays.model import Array, Numbers, Reading
+from convcli.arrays.model import Numbers, Reading
 from convcli.arrays.number import Converter
+from convcli.core.numeric import Array
 from convcli.errors import ConvError, UsageError
 
 START = r'\s*+(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:'

@@ -5,8 +5,9 @@ import re
 from typing import Any
 
 from convcli.arrays import marks, nested
-from convcli.arrays.model import Array, Reading
+from convcli.arrays.model import Reading
 from convcli.arrays.number import LEFT_OUT, Converter
+from convcli.core.numeric import Array
 from convcli.errors import ConvError, counted, quoted
 
 _CALL = r"(?:[a-z]{1,10}\.){0,2}(?:[Aa]rray|asarray|matrix|(?:Float)?[Tt]ensor|constant)\("

@@ -1,13 +1,9 @@
 """What the reader is told, and what it hands back."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from numpy.typing import NDArray
-
+from convcli.core.numeric import Array
 from convcli.errors import ConvError
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

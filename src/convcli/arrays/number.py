@@ -9,7 +9,7 @@ import numpy as np
 
 from convcli import limits
 from convcli.arrays import clean
-from convcli.arrays.model import Array
+from convcli.core.numeric import Array
 from convcli.errors import ConvError, quoted
 
 if TYPE_CHECKING:

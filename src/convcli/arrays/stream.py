@@ -11,9 +11,10 @@ from typing import BinaryIO
 
 from convcli import files
 from convcli.arrays import binary, layout, lines, sources, text
-from convcli.arrays.model import Array, Numbers, Reading
+from convcli.arrays.model import Numbers, Reading
 from convcli.arrays.number import Converter
 from convcli.arrays.table import Table
+from convcli.core.numeric import Array
 from convcli.errors import ConvError
 
 BLOCK = 1 << 20  # bytes

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from convcli.arrays import choose, lines, marks
 from convcli.arrays.doubts import refuse_false_matrix
 from convcli.arrays.layout import SPACES, Layout, Row, split
-from convcli.arrays.model import Array, Numbers, Reading
+from convcli.arrays.model import Numbers, Reading
 from convcli.arrays.number import NOT_FINITE, Converter
+from convcli.core.numeric import Array
 from convcli.errors import ConvError, UsageError, counted, quoted
 
 # A number, perhaps with a unit or a currency, but not a date or a time. A column of prices has

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from convcli.arrays.model import Array
+from convcli.core.numeric import Array, DType
 from convcli.errors import ConvError
 
 CHUNK = 1 << 16  # values
@@ -103,10 +103,14 @@ def _without_objects(values: Array) -> Array:
     return values.astype(np.int64)
 
 
-def _npy(values: Array) -> Iterator[bytes]:
+def npy_header(shape: tuple[int, ...], dtype: DType) -> bytes:
     header = io.BytesIO()
-    fields = {"descr": values.dtype.str, "fortran_order": False, "shape": values.shape}
+    fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(header, fields)
-    yield header.getvalue()
+    return header.getvalue()
+
+
+def _npy(values: Array) -> Iterator[bytes]:
+    yield npy_header(values.shape, values.dtype)
     for _, chunk in _chunks(values):
         yield chunk.tobytes()

@@ -83,7 +83,13 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.set_int_max_str_digits(0)  # limits.DIGITS bounds what comes in
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
+    # A closed stream becomes one that cannot be written, or that nobody reads.
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.FileIO(os.devnull, "r"))
+    sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(os.devnull, "w"))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=ASCII_FALLBACK)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    # Every output is flushed and closed by now. Tearing down NumPy would only cost time, and
+    # a thread may still be waiting on a pipe.
+    os._exit(code)

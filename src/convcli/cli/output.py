@@ -38,7 +38,7 @@ class Output:
         sources: Iterable[str] = (),
     ) -> "Output":
         """Settle the format, and refuse an output that is one of `sources`, before any work."""
-        files.refuse_overwriting(target, sources)
+        files.refuse_overwriting([target], sources)
         if format_name is None and target == files.STANDARD:
             format_name = "table" if is_terminal(target) else "plain"
         format_name = format_name or EXTENSIONS.get(Path(target).suffix.lower())
@@ -74,8 +74,6 @@ class Output:
 
 
 def is_terminal(target: str) -> bool:
-    if sys.stdout is None:
-        return False
     return target == "/dev/tty" or (
         target in (files.STANDARD, "/dev/stdout") and sys.stdout.isatty()
     )

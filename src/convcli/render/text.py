@@ -11,7 +11,7 @@ _LATEX = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # special after the \\ that ends a row
 )
 # One character for one wherever a symbol can stand in a table, so that columns stay aligned.
-_ASCII = dict(zip("×·−…⋮⋱→←≈σ²▀█─│", "x*-~:~><~s2##-|", strict=True)) | {
+_ASCII = dict(zip("×÷·−…⋮⋱→←≈σ²▀█─│", "x/*-~:~><~s2##-|", strict=True)) | {
     "⌊": "floor(",
     "⌋": ")",
     "⌈": "ceil(",

@@ -1,0 +1,77 @@
+"""Running a planned method over a whole input, in blocks that fit the cache, on all cores."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from convcli.core.borders import region
+from convcli.core.methods import Slide
+from convcli.core.methods.unfolded import Unfolded
+from convcli.core.numeric import Array, DType, is_float
+from convcli.core.planner import Costed, plan
+from convcli.core.threads import CORES, for_each
+from convcli.geometry import Axis, ceil_div
+
+BLOCK_BYTES = 512 * 1024
+UNFOLDED_BYTES = 2 * 1024 * 1024
+WORTH_A_THREAD = 300_000  # nanoseconds of work
+
+Block = tuple[range, ...]  # of the batch, the rows and the columns of the result
+
+
+def slide_over(
+    x: Array, weights: Array, axes: Sequence[Axis], groups: int, border: str, result_type: DType
+) -> Array:
+    """Convolve N,C,H,W by F,C/g,kh,kw, working in the type of the weights."""
+    rows, columns = axes
+    shape = len(x), rows.output, columns.output
+    slide = Slide(
+        (rows.stride, columns.stride),
+        (rows.dilation, columns.dilation),
+        weights.dtype,
+        math.prod(shape),
+    )
+    method = plan(weights, groups, slide, finite=not is_float(x))
+    result = np.empty((len(x), len(weights), *shape[1:]), result_type)
+
+    def fill(block: Block) -> None:
+        batch, down, across = (slice(part.start, part.stop) for part in block)
+        spans = rows.reach(block[1]), columns.reach(block[2])
+        with np.errstate(all="ignore"):
+            sums = method(region(x[batch], spans, border, weights.dtype))
+            if is_float(result):
+                np.add(sums, 0.0, out=result[batch, :, down, across])  # turns -0.0 into 0.0
+            else:
+                result[batch, :, down, across] = sums
+
+    sizes = _block_sizes(shape, axes, method, x.shape[1] * weights.itemsize)
+    jobs = 1 if result_type.hasobject or method.cost < WORTH_A_THREAD else CORES
+    for_each(fill, list(product(*map(even_runs, shape, sizes))), jobs)
+    return result
+
+
+def even_runs(size: int, longest: int) -> list[range]:
+    """0..size cut into runs of nearly equal length."""
+    length = ceil_div(size, ceil_div(size, longest))
+    return [range(start, min(start + length, size)) for start in range(0, size, length)]
+
+
+def _block_sizes(
+    shape: tuple[int, int, int], axes: Sequence[Axis], method: Costed, cell_bytes: int
+) -> tuple[int, int, int]:
+    _, height, width = shape
+    if isinstance(method, Unfolded):
+        window_bytes = method.cells_per_window * method.matrix.itemsize
+        # Each block reads all the weights, so it needs enough windows to pay for that.
+        outputs = max(UNFOLDED_BYTES // window_bytes, min(1024, 4 * method.matrix.shape[1]))
+        least_rows = least_columns = 1
+    else:
+        outputs = BLOCK_BYTES // (cell_bytes * axes[0].stride * axes[1].stride)
+        # A block reads its neighbours' edges again, so it must be large beside the kernel.
+        least_rows = min(height, 8 * ceil_div(axes[0].span, axes[0].stride) - 7)
+        least_columns = (8 if height > 1 else 28) * ceil_div(axes[1].span, axes[1].stride)
+    columns = min(width, max(outputs // least_rows, least_columns))
+    rows = min(height, max(outputs // columns, least_rows))
+    return max(1, outputs // (rows * columns)), rows, columns

@@ -1,0 +1,183 @@
+"""'Why is my answer different?': trying the usual causes against the numbers that a user has."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convcli.core import numeric
+from convcli.core.layer import Kernel, Layer, Settings
+from convcli.core.numeric import Array, is_float, is_whole
+from convcli.core.presets import PRESETS
+from convcli.errors import ConvError
+from convcli.geometry import BORDERS, PADDING_WORDS, Axis
+
+MOST_CAUSES = 3
+
+
+@dataclass(frozen=True)
+class Expected:
+    values: Array
+    decimals: int | None  # the most typed anywhere; None is full precision
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Axes of length 1 do not matter, and a flat list may stand for any shape."""
+        mine, theirs = ([n for n in sizes if n > 1] for sizes in (self.values.shape, shape))
+        return mine == theirs or (len(mine) == 1 and mine[0] == np.prod(shape))
+
+    def differences(self, result: Array, layer: Layer) -> Array:
+        """True for each cell of the result that is not the expected one."""
+        wanted = self.values.reshape(result.shape)
+        if not is_float(result) and not is_float(wanted):
+            slack = Fraction(1, 2 * 10**self.decimals) if self.decimals else 0
+            far: Array = abs(result.astype(object) - wanted.astype(object)) > slack
+            return far
+        rounding = 2e-6 if np.float32 in (result.dtype, wanted.dtype) else 1e-13
+        got, wanted = (numeric.as_float(a, np.dtype(float)) for a in (result, wanted))
+        typed = 0.5 * 10.0**-self.decimals if self.decimals else 0
+        with np.errstate(all="ignore"):
+            level = np.maximum(abs(got), _typical_sum(layer)) if is_float(result) else abs(got)
+            close = np.isfinite(got) & (abs(got - wanted) <= typed + rounding * level)
+        same: Array = close | (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+        return ~same
+
+    def matches(self, result: Array, layer: Layer) -> bool:
+        return self.fits(result.shape) and not self.differences(result, layer).any()
+
+
+def _typical_sum(layer: Layer) -> float:
+    """The size of the terms that cancel in a cell near zero, which sets its rounding error."""
+    if layer.activation in ("sigmoid", "tanh"):
+        return 1.0
+    x = abs(numeric.as_float(layer.x)).ravel()
+    x = x[np.isfinite(x) & (x > 0)]
+    gain = np.nansum(abs(numeric.as_float(layer.filters.weights[0])))
+    divisor = 1 if layer.divisors is None else abs(layer.divisors[0])
+    return float(np.quantile(x, 0.5, method="lower") * gain / divisor) if x.size else 0.0
+
+
+class Cause(NamedTuple):
+    options: tuple[str, ...]  # to add to the command
+    remarks: tuple[str, ...]  # what no option does
+
+
+class Detective:
+    """Tries other settings on one input and its kernels."""
+
+    def __init__(
+        self,
+        x: Array,
+        kernels: Sequence[Kernel],
+        settings: Settings,
+        layer: Layer,
+        wanted: Expected,
+    ) -> None:
+        self.x, self.kernels, self.settings = x, kernels, settings
+        self.layer, self.wanted = layer, wanted
+
+    def causes(self) -> list[Cause]:
+        """The simplest changes that give the expected numbers."""
+        found = [
+            Cause(options, tuple(filter(None, (remark, afterwards))))
+            for options, remark, layer in self._variations()
+            for afterwards in self._afterwards(layer)
+        ]
+        fewest = min((len(c.options) + 1.5 * len(c.remarks) for c in found), default=0)
+        return [c for c in found if len(c.options) + 1.5 * len(c.remarks) == fewest][:MOST_CAUSES]
+
+    def libraries(self) -> list[str]:
+        """The --like options that give the expected numbers, with a padding if one is needed."""
+        found = []
+        for like in PRESETS:
+            for padding in (None, "same", "valid", "full", self.settings.padding):
+                layer = self._layer(like=like, padding=padding, flip=None, border=None)
+                if layer and self.wanted.matches(layer.result(), layer):
+                    found.append(f"--like {like}" + (f" -p {padding}" if padding else ""))
+                    break
+        return found
+
+    def _layer(self, **changes: Any) -> Layer | None:
+        """The layer with other settings, if it can be and has the expected shape."""
+        order = self.layer.layout.channels_last
+        settings = replace(self.settings, channels_last=order, **changes)
+        try:
+            layer = Layer.of(self.x, self.kernels, self.layer.dims, settings)
+            return layer if self.wanted.fits(layer.shape) else None
+        except ConvError:
+            return None
+
+    def _variations(self) -> Iterator[tuple[tuple[str, ...], str, Layer]]:
+        flipped = self.layer.flipped
+        flips = [("", {}), ("--no-flip" if flipped else "--flip", {"flip": not flipped})]
+        paddings = _choices("-p", "padding", [*PADDING_WORDS, 1, 2, 3])
+        strides = _choices("-s", "stride", [1, 2])
+        borders = _choices("--border", "border", BORDERS)
+        seen: set[tuple[bool, tuple[Axis, ...], str]] = set()
+        for choices in product(strides, paddings, flips, borders):
+            layer = self._layer(**{k: v for _, change in choices for k, v in change.items()})
+            if layer is None or (key := (layer.flipped, layer.axes, layer.border)) in seen:
+                continue
+            seen.add(key)
+            options = tuple(option for option, _ in choices if option)
+            yield options, "", layer
+            for remark, weights in _slips(layer):
+                yield (
+                    options,
+                    remark,
+                    replace(layer, filters=replace(layer.filters, weights=weights)),
+                )
+
+    def _afterwards(self, layer: Layer) -> Iterator[str]:
+        """What may have been done to this layer's result to give the expected numbers."""
+        result = layer.result()
+        with np.errstate(all="ignore"):
+            for remark, changed in _after_effects(result, layer, self.wanted.values):
+                if self.wanted.matches(changed, layer):
+                    yield remark
+                    return
+
+
+def _choices(flag: str, name: str, values: Sequence[object]) -> list[tuple[str, dict[str, Any]]]:
+    return [("", {}), *((f"{flag} {value}", {name: value}) for value in values)]
+
+
+def _slips(layer: Layer) -> Iterator[tuple[str, Array]]:
+    weights = layer.filters.weights
+    if layer.dims == 2:
+        if weights.shape[-1] == weights.shape[-2]:
+            yield "the kernel transposed (rows as columns)", weights.swapaxes(-1, -2)
+        yield "the kernel reversed along one axis only (top to bottom)", weights[..., ::-1, :]
+
+
+def _after_effects(result: Array, layer: Layer, wanted: Array) -> Iterator[tuple[str, Array]]:
+    yield "", result
+    if is_float(result) and not np.isfinite(result).all():
+        return
+    if is_whole(result):
+        big = result.astype(object)
+        yield "wrap-around in 8 bits (uint8 counts modulo 256)", big % 256
+        yield "wrap-around in signed 8 bits (int8)", (big + 128) % 256 - 128
+    rounded = np.rint(result) if is_float(result) else result
+    yield "saturation in 8 bits (uint8 clips to 0..255)", np.clip(rounded, 0, 255)
+    if is_float(result):
+        yield "rounding to whole numbers", rounded
+        yield "cutting off the decimals", np.trunc(result)
+    yield "absolute values", abs(result)
+    for divisor, meaning in _divisors(result, layer, wanted):
+        yield f"a division by {divisor}{meaning}", numeric.divide(result, np.array(divisor), False)
+
+
+def _divisors(result: Array, layer: Layer, wanted: Array) -> Iterator[tuple[Any, str]]:
+    kernel = layer.filters.weights[0]
+    if layer.divisors is None and not numeric.sums_to_zero(kernel):
+        yield numeric.total(kernel), ", the kernel's sum (--normalize does that)"
+    yield kernel.size, ", the number of taps"
+    largest = int(abs(result).argmax())
+    if 0 < abs(theirs := Fraction(0) + wanted.item(largest)) < np.inf:
+        ratio = result.item(largest) / theirs
+        # One cell can be explained by any divisor, so it proves nothing.
+        if 1.5 < abs(ratio) < 1e6 and np.count_nonzero(result) > 1:
+            yield round(ratio), ""

@@ -1,0 +1,55 @@
+"""Interchangeable ways to slide a kernel over a block that is already padded.
+
+Each is a callable from a block to its result. The last two axes are rows and columns; a signal is
+one row. `cost` is a rough time for the whole job in nanoseconds, by which the planner chooses.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.lib.stride_tricks import as_strided
+
+from convcli.core.numeric import Array, DType
+from convcli.geometry import Pair, span
+
+Method = Callable[[Array], Array]
+
+# Nanoseconds, measured on blocks that fit in the cache.
+CALL = 1000.0  # one call into NumPy
+PASS_PER_BYTE = 0.025  # one elementwise operation or copy
+PRODUCT_PER_BYTE = 0.004  # one multiply-add inside a matrix product
+
+
+@dataclass(frozen=True)
+class Slide:
+    """How the kernel moves, and the job that it is part of."""
+
+    stride: Pair
+    dilation: Pair
+    dtype: DType
+    outputs: int  # cells of the whole result, for each kernel
+
+    def spans(self, kernel_shape: tuple[int, ...]) -> Pair:
+        height, width = kernel_shape[-2:]
+        return span(height, self.dilation[0]), span(width, self.dilation[1])
+
+    def result_size(self, block: Array, kernel_shape: tuple[int, ...]) -> Pair:
+        height, width = self.spans(kernel_shape)
+        return (
+            (block.shape[-2] - height) // self.stride[0] + 1,
+            (block.shape[-1] - width) // self.stride[1] + 1,
+        )
+
+    def cost(self, calls: float, passes: float, products: float = 0) -> float:
+        """The time of `calls` NumPy calls, and of `passes` and `products` for each output."""
+        per_byte = passes * PASS_PER_BYTE + products * PRODUCT_PER_BYTE
+        return calls * CALL + self.outputs * self.dtype.itemsize * per_byte
+
+
+def windows(block: Array, size: int, step: int, axis: int) -> Array:
+    """A view of every `step`th run of `size` cells along a negative axis, which becomes two."""
+    shape, strides = list(block.shape), list(block.strides)
+    at = block.ndim + axis
+    shape[at : at + 1] = max(0, (shape[at] - size) // step + 1), size
+    strides[at : at + 1] = strides[at] * step, strides[at]
+    return as_strided(block, shape, strides)

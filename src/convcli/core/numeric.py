@@ -1,0 +1,162 @@
+"""The three kinds of number, and arithmetic on them that never wraps.
+
+An array holds floats, or whole numbers (NumPy's, or Python's past 64 bits), or fractions.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from numbers import Rational, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convcli.errors import ConvError
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+Number = int | float | Fraction
+
+INT64_LIMIT = 2**63
+
+
+def as_numbers(values: object, name: str, exact: bool = False) -> Array:
+    """Check what the user gave, and bring it to one of the three kinds."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ConvError(f"The rows of the {name} differ in length.") from None
+    if array.size == 0:
+        raise ConvError(f"The {name} is empty.")
+    if isinstance(values, list | tuple) and is_float(array) and abs(array).max() >= 2**53:
+        array = np.array(values, dtype=object)  # NumPy turns [2**63, -1] into floats
+    if array.dtype.kind not in "biufO" or (
+        array.dtype == object and not all(isinstance(value, Real) for value in array.flat)
+    ):
+        raise ConvError(f"The {name} must hold real numbers, not {array.dtype}.")
+    if array.dtype == bool:
+        return array.astype(np.uint8)
+    if is_whole(array):
+        return each(int, array) if array.dtype == object else array
+    if not exact:
+        return as_float(array)
+    try:
+        return each(_fraction, array)
+    except ValueError:
+        raise ConvError(f"The {name} holds nan or inf, so --exact cannot be used.") from None
+
+
+def _fraction(value: Any) -> Fraction:
+    # A float stands for the decimal that it prints as: 0.1 is 1/10.
+    return Fraction(value if isinstance(value, Rational) else str(value))
+
+
+def each(function: Any, array: Array) -> Array:
+    """Apply a Python function to every cell, giving Python objects."""
+    return np.array([function(value) for value in array.flat], dtype=object).reshape(array.shape)
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.kind == "f"
+
+
+def is_whole(array: Array) -> bool:
+    if array.dtype == object:
+        return all(isinstance(value, int | np.integer) for value in array.flat)
+    return array.dtype.kind in "iu"
+
+
+def float_type(array: Array) -> DType:
+    """float32 stays float32. Everything else is worked in float64."""
+    return np.dtype(np.float32 if array.dtype.type is np.float32 else np.float64)
+
+
+def as_float(array: Array, dtype: DType | None = None) -> Array:
+    try:
+        return array.astype(dtype or float_type(array), copy=False)
+    except OverflowError:
+        raise _too_large_for_floats() from None
+
+
+def _too_large_for_floats() -> ConvError:
+    return ConvError("A whole number is too large for a float (past 1e308). Add --exact.")
+
+
+def peak(whole: Array) -> int:
+    """The largest magnitude."""
+    return max(-int(whole.min()), int(whole.max()))
+
+
+def whole_type(bound: int) -> DType:
+    return np.dtype(np.int64 if bound < INT64_LIMIT else object)
+
+
+def narrowed(array: Array) -> Array:
+    """Python integers as int64 if they all fit; anything else as it is."""
+    if array.dtype == object and is_whole(array):
+        return array.astype(whole_type(peak(array)))
+    return array
+
+
+def joined(arrays: Sequence[Array]) -> Array:
+    """Concatenate, as floats if any are floats and exactly otherwise."""
+    if any(map(is_float, arrays)):
+        return np.concatenate([as_float(array) for array in arrays])
+    mixed = np.result_type(*arrays).kind == "f"  # which is what int64 and uint64 would give
+    return np.concatenate(arrays, dtype=object if mixed else None)
+
+
+def add(array: Array, other: Array) -> Array:
+    if is_float(array) or is_float(other):
+        dtype = float_type(array)
+        result: Array = as_float(array, dtype) + as_float(other, dtype)
+        return result
+    small = object not in (array.dtype, other.dtype)
+    dtype = whole_type(peak(array) + peak(other)) if small else np.dtype(object)
+    return narrowed(array.astype(dtype, copy=False) + other.astype(dtype))
+
+
+def divide(array: Array, divisor: Array | int, exact: bool) -> Array:
+    divisor = np.asarray(divisor)
+    if exact:
+        quotient: Array = each(Fraction, array.astype(object)) / divisor.astype(object)
+        return quotient
+    if is_float(array):
+        return array / as_float(divisor, array.dtype)
+    try:  # Python divides whole numbers of any size with one rounding
+        return as_float(array / divisor)
+    except OverflowError:
+        raise _too_large_for_floats() from None
+
+
+def over_common_denominator(fractions: Array, most_bits: int) -> tuple[Array, int] | None:
+    """Numerators and their shared denominator, unless that needs more than `most_bits`."""
+    if fractions.dtype != object:
+        return fractions, 1
+    denominator = 1
+    for part in {value.denominator for value in fractions.flat}:
+        denominator = math.lcm(denominator, part)
+        if denominator.bit_length() > most_bits:
+            return None
+    numerators = each(lambda value: value.numerator * (denominator // value.denominator), fractions)
+    return narrowed(numerators), denominator
+
+
+def total(array: Array) -> Number:
+    values: list[Number] = array.ravel().tolist()
+    return math.fsum(values) if is_float(array) and np.isfinite(array).all() else sum(values)
+
+
+def sums_to_zero(array: Array) -> bool:
+    """Exactly, or for floats within the rounding of their last place."""
+    if not is_float(array):
+        return total(array) == 0
+    slack = 16 * float(np.finfo(array.dtype).eps) * float(abs(array).sum())
+    return abs(float(total(array))) <= slack < math.inf
+
+
+def normalizing_sum(kernel: Array) -> Number:
+    if sums_to_zero(kernel):
+        raise ConvError("The kernel sums to 0, so --normalize cannot divide by it. Leave it out.")
+    return total(kernel)

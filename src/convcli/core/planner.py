@@ -1,0 +1,118 @@
+"""Choosing a method, once, from the shapes, the type and the kernel."""
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from convcli.core.factors import separate
+from convcli.core.methods import Method, Slide
+from convcli.core.methods.banded import BandedAcross, BandedDown
+from convcli.core.methods.fourier import Fourier
+from convcli.core.methods.shifted import ShiftedAdds
+from convcli.core.methods.unfolded import Unfolded
+from convcli.core.numeric import Array, DType, whole_type
+
+BY_HAND_PRODUCTS = 2_000  # a job this small is summed in reading order, as its working shows it
+FOURIER_TAPS = 100  # fewer, and a delay or an echo would pick up noise that it need not have
+MOST_PLANES = 1_024
+
+
+class Costed(Protocol):
+    cost: float
+
+    def __call__(self, block: Array) -> Array: ...
+
+
+def exact_type(bound: int, taps: int) -> DType:
+    """The fastest type in which whole sums up to `bound` are exact."""
+    if bound < 2**15 and taps <= 25:
+        return np.dtype(np.int16)
+    if bound < 2**53:
+        return np.dtype(np.float32 if bound < 2**24 else np.float64)
+    return whole_type(bound)
+
+
+def plan(weights: Array, groups: int, slide: Slide, finite: bool) -> Costed:
+    """The method for F,C/g,kh,kw weights on N,C,H,W blocks, which may be known `finite`."""
+    planes = weights.shape[0] * weights.shape[1]
+    if planes == 1:
+        return plan_plane(weights[0, 0], slide, finite)
+    unfolded = Unfolded(weights, groups, slide)
+    if planes > MOST_PLANES or unfolded.cost < planes * slide.cost(calls=200, passes=3):
+        return unfolded
+    return _cheapest(unfolded, EachPlane(weights, groups, slide, finite))
+
+
+def plan_plane(kernel: Array, slide: Slide, finite: bool) -> Costed:
+    """The method for one kh,kw kernel, which it applies to every plane of a block."""
+    kernel = kernel.astype(slide.dtype, copy=False)
+    plain = ShiftedAdds(kernel, slide, skip_zeros=finite)
+    if slide.outputs * kernel.size <= BY_HAND_PRODUCTS:
+        return plain
+    if slide.dtype.kind == "f" and not np.isfinite(kernel).all():
+        return ShiftedAdds(kernel, slide)
+    fast = _fastest(kernel, slide)
+    return fast if finite else Guarded(fast, plain)
+
+
+def _fastest(kernel: Array, slide: Slide) -> Costed:
+    """The cheapest method for finite data."""
+    best: Costed = ShiftedAdds(kernel, slide, skip_zeros=True)
+    if factors := separate(kernel):
+        best = _cheapest(best, Separable(*factors, slide))
+    if slide.dtype.kind != "f":
+        return best
+    best = _cheapest(best, (BandedAcross if len(kernel) == 1 else BandedDown)(kernel, slide))
+    if np.count_nonzero(kernel) >= FOURIER_TAPS:
+        best = _cheapest(best, Fourier(kernel, slide, direct=best))
+    return best
+
+
+def _cheapest(*methods: Costed) -> Costed:
+    return min(methods, key=lambda method: method.cost)
+
+
+class Separable:
+    """A pass down the columns and then one along the rows: kh + kw taps, not kh·kw."""
+
+    def __init__(self, column: Array, row: Array, slide: Slide) -> None:
+        down, across = slide.stride
+        first = replace(slide, stride=(down, 1), outputs=slide.outputs * across)
+        self.down = _fastest(column.astype(slide.dtype)[:, None], first)
+        self.across = _fastest(row.astype(slide.dtype)[None], replace(slide, stride=(1, across)))
+        self.cost = self.down.cost + self.across.cost
+
+    def __call__(self, block: Array) -> Array:
+        return self.across(self.down(block))
+
+
+class Guarded:
+    """Keeps a nan or an infinity in its own windows, by giving its block to a plain method."""
+
+    def __init__(self, fast: Costed, plain: Method) -> None:
+        self.fast, self.plain, self.cost = fast, plain, fast.cost
+
+    def __call__(self, block: Array) -> Array:
+        # Squares also catch values so large that a shortcut could overflow where the sum does not.
+        return (self.fast if np.isfinite(np.vecdot(block, block)).all() else self.plain)(block)
+
+
+class EachPlane:
+    """A few channels and filters, with each kernel planned on its own."""
+
+    def __init__(self, weights: Array, groups: int, slide: Slide, finite: bool) -> None:
+        self.filters = [[plan_plane(kernel, slide, finite) for kernel in row] for row in weights]
+        self.filters_per_group = len(weights) // groups
+        adding = slide.cost(calls=2, passes=2)
+        self.cost = sum(method.cost + adding for methods in self.filters for method in methods)
+
+    def __call__(self, block: Array) -> Array:
+        maps = []
+        for number, methods in enumerate(self.filters):
+            first = number // self.filters_per_group * len(methods)
+            total = methods[0](block[:, first])
+            for channel, method in enumerate(methods[1:], first + 1):
+                total += method(block[:, channel])
+            maps.append(total)
+        return np.stack(maps, axis=1)

@@ -1,0 +1,24 @@
+"""Other libraries' defaults, for --like."""
+
+from typing import NamedTuple
+
+
+class Preset(NamedTuple):
+    flip: bool = False
+    padding: str = "valid"
+    same: str = "same"  # our word for what this library calls 'same'
+    border: str = "zeros"
+    channels_last: bool | None = None
+    swaps: tuple[str, ...] = ()  # paddings under which a longer kernel trades places with the input
+
+
+PRESETS = {
+    "torch": Preset(channels_last=False),
+    "keras": Preset(channels_last=True),
+    "tensorflow": Preset(channels_last=True),
+    "numpy": Preset(flip=True, padding="full", same="same-lower", swaps=("valid", "same-lower")),
+    "scipy": Preset(flip=True, padding="full", same="same-lower", swaps=("valid",)),
+    "ndimage": Preset(flip=True, padding="same", border="symmetric"),
+    "matlab": Preset(flip=True, padding="full"),
+    "opencv": Preset(padding="same", same="same-lower", border="reflect", channels_last=True),
+}

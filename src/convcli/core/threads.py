@@ -1,0 +1,61 @@
+"""Spreading work over the cores. NumPy, Pillow and ISA-L release the GIL, so threads do."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_NAME = "convcli-worker"
+
+
+def in_order(work: Callable[[T], R], items: Sequence[T], jobs: int = CORES) -> Iterator[R]:
+    """`map` on several threads, running only a little ahead so that memory stays bounded."""
+    if len(items) < 2 or jobs < 2 or threading.current_thread().name.startswith(_NAME):
+        yield from map(work, items)
+        return
+    running: deque[Future[R]] = deque()
+    with _one_blas_thread():
+        try:
+            for item in items:
+                running.append(_pool(jobs).submit(work, item))
+                if len(running) > 3 * jobs:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            wait([future for future in running if not future.cancel()])
+
+
+def for_each(work: Callable[[T], object], items: Sequence[T], jobs: int = CORES) -> None:
+    deque(in_order(work, items, jobs), maxlen=0)
+
+
+@cache
+def _pool(jobs: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(jobs, _NAME)
+
+
+def _one_blas_thread() -> AbstractContextManager[Any]:
+    if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
+        return nullcontext()
+    limit: AbstractContextManager[Any] = _blas().limit(limits=1)
+    return limit
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,1 @@
+"""Opening, filtering and saving pictures, and drawing sheets, plots and animations."""

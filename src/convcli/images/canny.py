@@ -1,0 +1,125 @@
+"""Canny's edges: blur, gradient, thinning to the ridge, and hysteresis."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from convcli.core.kernels import named
+from convcli.core.numeric import Array, DType
+from convcli.core.threads import for_each
+from convcli.geometry import Geometry
+from convcli.images.planes import Planes, extremes
+from convcli.images.recipe import Filter, Stage
+from convcli.images.sliding import slid
+
+WEAK, STRONG = 1, 2
+HIGH_SHARE = 0.2  # of the picture's range of tones; the low threshold is half of it
+TIE = 1.00002  # two pixels that differ by less are equally strong, and only one is kept
+
+
+def canny(
+    source: Planes, stage: Stage, geometry: Geometry, recipe: Filter, white: int, real: DType
+) -> Planes:
+    """White lines on black. An edge may run any distance, so all are found at once."""
+    low, high = _thresholds(source, recipe, white)
+    blur = named(f"gaussian:{stage.canny_sigma}").weights[None]
+    smooth = slid(source, [blur], geometry, recipe.border, real)
+    same = Geometry(padding="same")
+    gradients = slid(smooth, stage.parts, same, recipe.border, real, np.concatenate)
+    count, height, width = gradients.shape
+    both = replace(gradients, shape=(2 * count, height, width))
+    marks = np.zeros((count, height + 2, width + 2), np.uint8)  # framed, so all have neighbours
+
+    def thin(rows: range) -> None:
+        strip = both.bordered(range(rows.start - 1, rows.stop + 1), "zeros")
+        for plane in range(count):
+            inside = marks[plane, rows.start + 1 : rows.stop + 1]
+            with np.errstate(all="ignore"):
+                _mark_ridges(strip[plane], strip[count + plane], low, high, inside.reshape(-1))
+
+    for_each(
+        thin,
+        gradients.strips(),
+        recipe.settings.jobs,
+    )
+    for plane in marks:
+        _join(plane.reshape(-1), width + 2)
+    dtype = np.dtype(np.int16 if white <= 255 else np.float32)
+
+    def read(rows: range) -> Array:
+        edges: Array = marks[:, rows.start + 1 : rows.stop + 1, 1:-1] == STRONG
+        return edges.astype(dtype) * white
+
+    return Planes((count, height, width), read, dtype, white)
+
+
+def _thresholds(source: Planes, recipe: Filter, white: int) -> tuple[float, float]:
+    low, high = (
+        None if level is None else level * white / 255
+        for level in (recipe.settings.low, recipe.settings.high)
+    )
+    if high is None and low is not None:
+        high = 2 * low
+    if high is None:
+        darkest, lightest = extremes(source, recipe.settings.jobs)
+        high = max(
+            HIGH_SHARE * (lightest - darkest), 4 if white > 1 else 0
+        )  # over one level's step
+    noise = white * 2e-5  # of rounding, so that a flat picture stays black under --low 0
+    return max(high / 2 if low is None else low, noise), max(high, noise)
+
+
+def _mark_ridges(across: Array, down: Array, low: float, high: float, marks: Array) -> None:
+    """Mark the pixels that are stronger than their neighbours on both sides of the edge."""
+    width = across.shape[1] + 2
+    framed = np.zeros((len(across), width), across.dtype)
+    np.sqrt(across * across + down * down, out=framed[:, 1:-1])
+    strength = framed.reshape(-1)
+    places = np.flatnonzero(strength[width:-width] >= low) + width
+    unframed = places - 2 * (places // width) - 1
+    gx, gy, here = across.take(unframed), down.take(unframed), strength.take(places)
+    # The gradient points between a straight neighbour and a diagonal one.
+    size_x, size_y = abs(gx), abs(gy)
+    straight = np.where(size_y > size_x, width, 1)
+    step_x = np.where((gx < 0) != (gy < 0), -1, 1)
+    diagonal = np.where(size_y > size_x, width + step_x, step_x * width + 1)
+    # In eighths, so that the two pixels astride a straight edge compare the very same numbers.
+    lean = np.rint(8 * np.minimum(size_x, size_y) / np.maximum(size_x, size_y)) / 8
+    ahead, behind = (
+        strength.take(places + sign * straight) * (1 - lean)
+        + strength.take(places + sign * diagonal) * lean
+        for sign in (1, -1)
+    )
+    ridge = (here * TIE >= ahead) & (here > behind * TIE)
+    marks[places[ridge] - width] = WEAK + (here[ridge] >= high)
+
+
+def _join(marks: Array, width: int) -> None:
+    """Make strong every chain of weak pixels that touches a strong one."""
+    weak = np.flatnonzero(marks == WEAK)
+    touches = np.zeros(len(weak), bool)
+    firsts, seconds = [], []
+    for step in (row * width + column for row, column in product((-1, 0, 1), repeat=2)):
+        neighbours = marks.take(weak + step)
+        touches |= neighbours == STRONG
+        if step > 0:
+            firsts.append(np.flatnonzero(neighbours == WEAK))
+            seconds.append(np.searchsorted(weak, weak[firsts[-1]] + step))
+    chains = _components(len(weak), np.concatenate(firsts), np.concatenate(seconds))
+    kept = np.zeros(len(weak), bool)
+    kept[chains[touches]] = True
+    marks[weak[kept[chains]]] = STRONG
+
+
+def _components(count: int, firsts: Array, seconds: Array) -> Array:
+    """For each node, the lowest one linked to it. Rounds grow as the log of a chain's length."""
+    roots = np.arange(count)
+    while len(firsts):
+        np.minimum.at(roots, np.maximum(firsts, seconds), np.minimum(firsts, seconds))
+        while not np.array_equal(further := roots[roots], roots):
+            roots = further
+        firsts, seconds = roots[firsts], roots[seconds]
+        apart = firsts != seconds
+        firsts, seconds = firsts[apart], seconds[apart]
+    return roots

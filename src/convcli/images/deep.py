@@ -1,0 +1,62 @@
+"""PNG and Netpbm with more than 8 bits a sample, which Pillow cuts down without a word."""
+
+import numpy as np
+from PIL import Image
+
+from convcli.core.numeric import Array
+from convcli.images import metadata
+from convcli.images.picture import Frame, Picture
+from convcli.images.reading import PictureFile, netpbm_white
+
+
+def read(source: PictureFile, image: Image.Image) -> Picture:
+    source.file.seek(0)
+    data = source.file.read()
+    if source.kind == "Ppm":
+        frames = [frame_from(_netpbm(data, image))]
+    elif source.several_frames:
+        from imagecodecs import apng_decode
+
+        durations = [image.info.get("duration") for _ in source.each_frame(image)]
+        timed = zip(apng_decode(data), durations, strict=True)
+        frames = [frame_from(samples, 1, duration) for samples, duration in timed]
+    else:
+        from imagecodecs import png_decode
+
+        samples = png_decode(data)
+        # Asking Pillow for EXIF decodes the picture again, so ask only if there may be some.
+        if b"eXIf" not in data:
+            image.info["exif"] = b""
+        frames = [frame_from(samples, metadata.orientation(image))]
+    return Picture(frames, metadata.of(image, frames[0]))
+
+
+def frame_from(samples: Array, orientation: int = 1, duration: float | None = None) -> Frame:
+    """A frame from H,W or H,W,C samples. Pillow holds those of 8 bits."""
+    samples = np.atleast_3d(samples)
+    if samples.dtype != np.uint8:
+        return Frame(
+            samples.astype(samples.dtype.newbyteorder("="), copy=False), orientation, duration
+        )
+    return Frame(to_pillow(samples), orientation, duration)
+
+
+def to_pillow(samples: Array) -> Image.Image:
+    return Image.fromarray(samples[:, :, 0] if samples.shape[2] == 1 else samples)
+
+
+def to_16_bits(samples: Array, white: int) -> Array:
+    scaled: Array = samples if white == 65535 else np.rint(samples * (65535 / white))
+    return scaled.astype(np.uint16, copy=False)
+
+
+def _netpbm(data: bytes, image: Image.Image) -> Array:
+    if image.mode == "F":
+        return np.asarray(image)
+    shape = image.height, image.width, len(image.getbands())
+    start, count = getattr(image, "tile", [])[0].offset, int(np.prod(shape))
+    if data[1:2] in b"23":  # written as text
+        samples = np.array(data[start:].split()[:count], np.uint16)
+    else:
+        samples = np.frombuffer(data, ">u2", count, start)
+    return to_16_bits(samples.reshape(shape), netpbm_white(image))

@@ -1,0 +1,100 @@
+"""Filtering one file: which outputs it gives, and making them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from convcli.core.catalogue import KEEPING
+from convcli.errors import ConvError
+from convcli.images import filtering, saving
+from convcli.images.formats import RAW, Format
+from convcli.images.picture import Frame, Metadata
+from convcli.images.planes import planes_of
+from convcli.images.reading import PictureFile
+from convcli.images.recipe import Filter
+from convcli.images.saving import Result
+from convcli.images.thumbnail import Thumbnail
+from convcli.images.tones import Clipping
+
+
+@dataclass
+class Outcome:
+    written: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    previews: list[tuple[str, Thumbnail]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done to every picture."""
+
+    filters: Sequence[Filter]
+    quality: int | None = None
+    keep_exif: bool = False
+    preview: bool = False
+
+    def splits(self, kind: Format) -> bool:
+        """Whether each filter gets a file of its own."""
+        return len(self.filters) > 1 and kind is not RAW and not self.filters[0].settings.sheet
+
+    def targets(self, target: str, kind: Format) -> list[str]:
+        """The files that stand for `target`: for a bank, out-sobel.png, out-box-3.png and so on."""
+        if not self.splits(kind):
+            return [target]
+        labels = [re.sub(r"[^\w.-]+", "-", recipe.label) for recipe in self.filters]
+        if len(set(labels)) < len(labels):
+            labels = [f"{number}-{label}" for number, label in enumerate(labels)]
+        path = Path(target)
+        return [str(path.with_stem(f"{path.stem}-{label}")) for label in labels]
+
+    def run(self, source: PictureFile, targets: Sequence[str | None], kind: Format) -> Outcome:
+        """Write the files that `targets` gave. None leaves one out."""
+        outcome = Outcome()
+        jobs = self.filters[0].settings.jobs
+        if kind is RAW:
+            from convcli.images.raw import save_raw
+
+            if targets[0]:
+                save_raw(source, self.filters, targets[0])
+                outcome.written.append(targets[0])
+            targets = [None] * len(self.filters)
+        for target, recipe in zip(targets, self.filters, strict=False):
+            if target is None and not self.preview:
+                continue
+            if target and source.several_frames and not recipe.settings.sheet:
+                saving.check_frames(source.name, kind)
+            clipping = Clipping()
+            result = (
+                self._sheet(source)
+                if recipe.settings.sheet
+                else self._result(source, recipe, clipping)
+            )
+            if self.preview:
+                outcome.previews.append((recipe.label, Thumbnail(result.frames[0], jobs)))
+            if target:
+                saving.save(result, target, kind, self.quality, jobs, clipping)
+                outcome.written.append(target)
+            if remark := clipping.remark():
+                outcome.remarks.append(remark)
+        return outcome
+
+    def _result(self, source: PictureFile, recipe: Filter, clipping: Clipping) -> Result:
+        picture = source.picture(recipe.grey)
+        metadata = picture.metadata
+        if recipe.role != KEEPING:  # edge strengths are not colours
+            metadata = replace(metadata, profile=None, colour_chunks={})
+        if not self.keep_exif:
+            metadata = replace(metadata, exif=None)
+        frames = [filtering.picture(frame, recipe, clipping) for frame in picture.frames]
+        return Result(frames, [frame.duration for frame in picture.frames], metadata)
+
+    def _sheet(self, source: PictureFile) -> Result:
+        from convcli.images.sheet import sheet
+
+        if source.several_frames:
+            raise ConvError(
+                f"{source.name} has several frames, and a sheet shows one. Leave out --sheet."
+            )
+        image = sheet([(recipe, source.picture(recipe.grey).frames[0]) for recipe in self.filters])
+        return Result([planes_of(Frame(image))], [None], Metadata())

@@ -1,0 +1,89 @@
+"""What a picture carries beside its pixels, and how much of it still holds after filtering."""
+
+import io
+import math
+import struct
+from contextlib import suppress
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from convcli.images.picture import Frame, Metadata
+
+# The rest describe the old file's layout, or may hold an unfiltered thumbnail.
+KEPT_TAGS = (
+    Base.ImageDescription,
+    Base.Make,
+    Base.Model,
+    Base.Software,
+    Base.DateTime,
+    Base.Artist,
+    Base.Copyright,
+)
+DROPPED_CAMERA_TAGS = (Base.MakerNote, Base.ExifImageWidth, Base.ExifImageHeight, IFD.Interop)
+DAMAGED_EXIF = (SyntaxError, ValueError, OSError, TypeError, KeyError, struct.error)
+
+
+def of(image: Image.Image, frame: Frame) -> Metadata:
+    info = image.info
+    # A GIF counts repeats, and plays once if it says nothing. The others count plays.
+    plays = info.get("loop", 1) + (image.format == "GIF" and info.get("loop", 0) > 0)
+    exif = None
+    with suppress(*DAMAGED_EXIF):
+        exif = _harmless(image.getexif())
+    dpi = upright_dpi(info.get("dpi"), frame)
+    return Metadata(info.get("icc_profile"), _colour_chunks(image), dpi, exif, plays)
+
+
+def orientation(image: Image.Image) -> int:
+    with suppress(*DAMAGED_EXIF):
+        if (tag := image.getexif().get(Base.Orientation, 1)) in range(2, 9):
+            return int(tag)
+    return 1
+
+
+def upright_dpi(dpi: tuple[float, float] | None, frame: Frame) -> tuple[float, float] | None:
+    if not dpi or not all(1 < value < 65_536 for value in map(float, dpi)):
+        return None
+    across, down = map(float, dpi)
+    return (down, across) if frame.sideways else (across, down)
+
+
+def colour_space(profile: bytes | None) -> bytes:
+    return profile[16:20] if profile else b""
+
+
+def in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """Convert through the picture's profile. Without a usable one, by Pillow's plain formula."""
+    from PIL import ImageCms
+
+    mode = "RGBA" if image.mode == "RGBA" else "RGB"
+    if profile:
+        with suppress(ImageCms.PyCMSError, OSError):
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            srgb = ImageCms.createProfile("sRGB")
+            if converted := ImageCms.profileToProfile(image, source, srgb, outputMode=mode):
+                return converted
+    return image.convert(mode)
+
+
+def _harmless(exif: Image.Exif) -> Image.Exif | None:
+    kept = Image.Exif()
+    kept.update({tag: exif[tag] for tag in KEPT_TAGS if tag in exif})
+    camera = {k: v for k, v in exif.get_ifd(IFD.Exif).items() if k not in DROPPED_CAMERA_TAGS}
+    for directory, tags in ((IFD.Exif, camera), (IFD.GPSInfo, exif.get_ifd(IFD.GPSInfo))):
+        if tags:
+            kept[directory] = tags
+    return kept or None
+
+
+def _colour_chunks(image: Image.Image) -> dict[bytes, bytes]:
+    info, chunks = image.info, {}
+    if image.format != "PNG":
+        return {}
+    if "srgb" in info and not info.get("icc_profile"):
+        chunks[b"sRGB"] = bytes([info["srgb"]])
+    for name, values in ((b"gAMA", [info.get("gamma", 0)]), (b"cHRM", info.get("chromaticity"))):
+        if values and all(values):
+            chunks[name] = b"".join(math.floor(v * 1e5 + 0.5).to_bytes(4) for v in values)
+    return chunks

@@ -1,0 +1,106 @@
+"""A streaming PNG writer. Each strip is compressed by the thread that filtered it."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+from isal import isal_zlib
+
+from convcli.core.numeric import Array
+from convcli.core.threads import in_order
+from convcli.images.picture import Metadata
+from convcli.images.planes import Planes, interleave
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+SUB, UP = 1, 2
+ZLIB_START, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+ADLER_BASE = 65521
+LEVEL = 2
+
+
+def encode(
+    frames: Sequence[Planes], durations: Sequence[float | None], metadata: Metadata, jobs: int
+) -> Iterator[bytes]:
+    """A PNG, or an APNG. A first frame with no duration is the still that stands for it."""
+    channels, height, width = frames[0].shape
+    depth = 8 * frames[0].dtype.itemsize
+    header = struct.pack(">IIBB3x", width, height, depth, COLOUR_TYPES[channels])
+    yield SIGNATURE + _chunk(b"IHDR", header)
+    yield from _described(metadata)
+    if len(frames) > 1:
+        moving = len(frames) - (durations[0] is None)
+        yield _chunk(b"acTL", struct.pack(">II", moving, metadata.plays))
+    sequence = iter(range(2**31))
+    for number, (frame, duration) in enumerate(zip(frames, durations, strict=True)):
+        if len(frames) > 1 and duration is not None:
+            delay = Fraction(duration / 1000).limit_denominator(
+                max(1, 65_535 // int(duration // 1000 + 1))
+            )
+            fields = next(sequence), width, height, min(delay.numerator, 65_535), delay.denominator
+            yield _chunk(b"fcTL", struct.pack(">III8xHH2x", *fields))
+        for data in _deflated(frame, jobs):
+            yield (
+                _chunk(b"fdAT", next(sequence).to_bytes(4) + data)
+                if number
+                else _chunk(b"IDAT", data)
+            )
+    yield _chunk(b"IEND", b"")
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    checksum: int = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+    return b"".join([len(data).to_bytes(4), kind, data, checksum.to_bytes(4)])
+
+
+def _described(metadata: Metadata) -> Iterator[bytes]:
+    yield from (_chunk(kind, data) for kind, data in metadata.colour_chunks.items())
+    if metadata.profile:
+        yield _chunk(b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(metadata.profile))
+    if metadata.dpi:
+        per_metre = (round(dots / 0.0254) for dots in metadata.dpi)
+        yield _chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1))
+    if metadata.exif:
+        yield _chunk(b"eXIf", metadata.exif.tobytes().removeprefix(b"Exif\0\0"))
+
+
+def _deflated(frame: Planes, jobs: int) -> Iterator[bytes]:
+    """One zlib stream, from strips that each end on a byte because of a sync flush."""
+
+    def compress(rows: range) -> tuple[bytes, int, int]:
+        lines = _scanlines(frame.pixels(rows)).data
+        deflate = isal_zlib.compressobj(LEVEL, wbits=-15)
+        data = deflate.compress(lines) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
+        return data, isal_zlib.adler32(lines), lines.nbytes
+
+    checksum, start = 1, ZLIB_START
+    for data, strip_checksum, length in in_order(compress, frame.strips(), jobs):
+        checksum = _joined_adler(checksum, strip_checksum, length)
+        yield start + data
+        start = b""
+    yield LAST_BLOCK + checksum.to_bytes(4)
+
+
+def _scanlines(pixels: Array) -> Array:
+    """Each row less the one above. The first has none in this strip, so it looks left."""
+    height, width, channels = pixels.shape
+    step = channels * pixels.itemsize
+    stored = pixels.dtype.newbyteorder(">")
+    if pixels.dtype != stored or not pixels.flags.c_contiguous:
+        pixels = interleave(pixels, np.empty(pixels.shape, stored))
+    rows = pixels.reshape(height, -1).view(np.uint8)
+    lines = np.empty((height, 1 + width * step), np.uint8)
+    lines[0, 0], lines[1:, 0] = SUB, UP
+    lines[0, 1:] = rows[0]
+    lines[0, 1 + step :] -= rows[0, :-step]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    return lines
+
+
+def _joined_adler(first: int, second: int, second_length: int) -> int:
+    """The Adler-32 of two pieces of data, from that of each."""
+    carried = (first & 0xFFFF) - 1
+    low = ((second & 0xFFFF) + carried) % ADLER_BASE
+    high = ((first >> 16) + (second >> 16) + second_length * carried) % ADLER_BASE
+    return high << 16 | low

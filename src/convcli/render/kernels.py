@@ -1,0 +1,61 @@
+"""The named kernels as tables."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from convcli.core import catalogue as names
+from convcli.core.exhibits import Plane, kernel_planes
+from convcli.core.factors import separate
+from convcli.core.kernels import Named
+from convcli.render.grids import Grid, Shelves
+
+PRECISION = 4
+ROLES = {
+    names.STRENGTH: "Edge strength (filter-image only)",
+    names.SIGNED: "Signed",
+    names.KEEPING: "Keeping the picture",
+}
+
+
+def catalogue() -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(overflow="fold")
+    for role, heading in ROLES.items():
+        if table.rows:
+            table.add_row()
+        table.add_row(Text(heading, "heading"))
+        for name, entry in names.CATALOGUE.items():
+            if entry.role == role:
+                table.add_row(Text(f"  {names.usage(name)}", "kernel"), entry.summary)
+    return table
+
+
+def details(kernel: Named, abridge: bool) -> RenderableType:
+    summary = names.CATALOGUE[kernel.name].summary
+    heading = Text.assemble((names.usage(kernel.name), "heading"), f": {summary}")
+    planes = kernel_planes(kernel)
+    if not any(separate(plane.values) for plane in planes):
+        return Group(heading, _shelves(planes, abridge))
+    return Group(heading, *(part for plane in planes for part in _factored(plane, abridge)))
+
+
+def _factored(plane: Plane, abridge: bool) -> Iterator[RenderableType]:
+    factors = separate(plane.values)
+    assert factors is not None
+    column, row = factors
+    if row.dtype.kind == "f" and row.min() > 0:  # so that a blur's row sums to 1, like its column
+        column, row = column * row.sum(), row / row.sum()
+    yield _shelves([plane, Plane("= column", column[:, None]), Plane("× row", row[None])], abridge)
+    whole, apart = plane.values.size, len(column) + len(row)
+    yield Text(
+        f"Separable: {len(column)} + {len(row)} = {apart} multiplications a cell instead of "
+        f"{whole:,}, which saves {whole - apart:,}."
+    )
+
+
+def _shelves(planes: list[Plane], abridge: bool) -> Shelves:
+    return Shelves([[Grid(plane, PRECISION, "kernel") for plane in planes]], abridge)
