@@ -41,9 +41,10 @@ def _diagnosis(network: Network, summary: Summary, fault: ConvError) -> str:
     layer = network.layers[len(summary.layers)]
     kind = "" if layer.type in layer.name else f" ({layer.type})"
     line = f", line {layer.line}" if layer.line else ""
-    message = f"Layer {layer.name[-80:]}{kind}{line}: {fault}"
-    if isinstance(fault, SizeError) and network.resizable and summary.input.size:
-        from convcli.network.repair import advice
+    where = f"Layer {layer.name[-80:]}{kind}{line}"
+    if not isinstance(fault, SizeError):
+        return f"{where}: {fault}"
+    from convcli.network.repair import advice
 
-        message = f"{message} {advice(network, summary.input, fault)}".strip()
-    return message
+    cause = str(fault).split(". ")[0].rstrip(".")  # the rest is the fix for a layer on its own
+    return f"{where}: {cause}. {advice(network, summary.input, fault)}"

@@ -15,22 +15,26 @@ from convcli.network.trace import effects
 
 _MOST_WORK = 60_000  # layers to trace in one search, so that the advice never keeps anyone waiting
 
+_NO_SIZE = "No input size nearby works, so check the kernels, strides and padding."
+
 Trial = Callable[[int], ConvError | None]
 
 
 def advice(network: Network, start: Shape, fault: SizeError) -> str:
-    """A sentence with the sizes that work, or nothing if none was found."""
+    """A sentence with the sizes that work."""
+    if not network.resizable or not start.size:
+        return "Try the input size that the model was made for."
     trials = [_trial(network, start, axis) for axis in range(len(start.size))]
     tries = min(1024, _MOST_WORK // len(network.layers))
     if isinstance(fault, TooSmallError):
         smallest = [_smallest(trial, tries) for trial in trials]
-        return f"The smallest input is {times(smallest)}." if all(smallest) else ""
+        return f"The smallest input is {times(smallest)}." if all(smallest) else _NO_SIZE
     pairs = list(zip(trials, start.size, strict=True))
     below = [_first(trial, range(count, max(0, count - tries), -1)) for trial, count in pairs]
     above = [_first(trial, range(count, count + tries)) for trial, count in pairs]
     nearest = [times(size) for size in (below, above) if all(size) and tuple(size) != start.size]
     if not nearest:
-        return "No input size nearby works, so check the strides and padding of the branches."
+        return _NO_SIZE
     what = "sizes that work are" if len(nearest) > 1 else "size that works is"
     return f"The nearest input {what} {listed(nearest, 'and')}."
 

@@ -36,7 +36,7 @@ def solve(size: SizeLike | None, to: SizeLike, options: Options) -> list[Solutio
     ]
     near = [search.candidates() for search in searches]
     exact = [
-        sorted((axis for axis in axes if axis.output == wanted), key=_complexity)
+        _ranked([axis for axis in axes if axis.output == wanted])
         for axes, wanted in zip(near, target.size, strict=True)
     ]
     if not all(exact):
@@ -135,11 +135,16 @@ def _along(settings: dict[str, Any], axis: int, dims: int) -> dict[str, Any]:
     }
 
 
+def _ranked(axes: Sequence[Axis]) -> list[Axis]:
+    """Windows that skip cells, or see only padding, are listed only if nothing else works."""
+    sound = [axis for axis in axes if axis.stride <= axis.span and axis.after < axis.span]
+    return sorted(sound or axes, key=_complexity)
+
+
 def _complexity(axis: Axis) -> tuple[int, ...]:
     padding = axis.before + axis.after
-    wasteful = axis.stride > axis.span or axis.after >= axis.span  # skips cells, or sees none
     effort = axis.kernel + axis.stride + 2 * axis.dilation + padding + axis.output_padding
-    return axis.before != axis.after, wasteful, effort, axis.unread, axis.stride, axis.kernel
+    return axis.before != axis.after, effort, axis.unread, axis.stride, axis.kernel, padding
 
 
 def _simplest(choices: Sequence[Sequence[Axis]]) -> list[tuple[Axis, ...]]:

@@ -61,7 +61,7 @@ def _expected(network: Network) -> tuple[int | None, int]:
             return (dims, channels) if slides else (0, layer.settings.get("channels", channels))
         dims = dims or layer.settings.get("dims")
         channels = channels or layer.settings.get("channels", OPEN)
-        slides = slides or layer.type.endswith("pool")
+        slides = slides or layer.type.endswith("pool") or (dims or 0) > 1
         if layer.type == "conv":
             break
     return dims, channels

@@ -71,6 +71,7 @@ class Evaluator:
         values: list[Any] = []
         for node in nodes:
             values += flat(self(node.value)) if isinstance(node, ast.Starred) else [self(node)]
+            self.run.spend(len(values) * isinstance(node, ast.Starred))
         return values
 
     def follow(self, value: Any) -> None:
@@ -124,8 +125,9 @@ class Evaluator:
         if isinstance(callee, Definition):
             keywords = {word.arg or "**": self(word.value) for word in node.keywords}
             return callee.call(self.values(node.args), keywords)
-        inputs = flat(tuple(self.values(node.args)))
-        if not isinstance(callee, Module) or not all(isinstance(x, Tensor) for x in inputs):
+        values = self.values(node.args) if isinstance(callee, Module) else [None]
+        inputs = [item for value in values for item in flat(value)]
+        if not all(isinstance(item, Tensor) for item in inputs):
             raise ConvError(
                 f"Cannot call {quoted(ast.unparse(node.func))} like that. A PyTorch or Keras "
                 "layer takes its input after it, Conv2D(8, 3)(x), and ours first: conv(x, 8, 3)."

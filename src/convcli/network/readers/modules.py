@@ -83,9 +83,9 @@ class Run:
         self.modules.append(module)
         return module
 
-    def spend(self) -> None:
+    def spend(self, steps: int = 1) -> None:
         """Count a step, so that blocks that call one another cannot go on for ever."""
-        self._work += 1
+        self._work += steps
         if self._work > 20 * limits.LAYERS:
             raise ConvError(f"The network is too large: the limit is {limits.LAYERS:,} layers.")
 

@@ -132,11 +132,7 @@ class _Reader:
         self.tensors.infer(node)
         data = [name for name in node.input if name in self.made_by]
         if not data or node.op_type in ("Shape", "Size"):
-            origin = (
-                node.output[0] if node.op_type == "Constant" else self.origins.get(node.input[0])
-            )
-            if origin and not data:
-                self.origins[node.output[0]] = origin
+            self._note_origin(node, data)
             return
         for output in node.output if node.op_type == "Split" else node.output[:1]:
             rule, settings = self._rule(node, data, output)
@@ -151,6 +147,13 @@ class _Reader:
             self._add(output, Layer(name, kind, rule, settings, inputs, counts=self._counts(node)))
         for output in filter(None, node.output):  # such as the state of an LSTM
             self.made_by.setdefault(output, len(self.layers) - 1)
+
+    def _note_origin(self, node: onnx.NodeProto, data: list[str]) -> None:
+        """Weights may be cast or transposed on their way. A few exporters store them as nodes."""
+        if node.op_type == "Constant" and not self.graph.initializer:
+            self.origins[node.output[0]] = node.output[0]
+        elif not data and node.input and node.input[0] in self.origins:
+            self.origins[node.output[0]] = self.origins[node.input[0]]
 
     def _add(self, output: str, layer: Layer) -> None:
         self.made_by[output] = len(self.layers)

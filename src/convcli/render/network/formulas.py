@@ -119,14 +119,14 @@ def _bank(bank: Bank) -> str:
     return f"({taps} + 1)·{bank.filters}" if bank.bias else f"{taps}·{bank.filters}"
 
 
-def _signed(count: int) -> str:
-    return f" {'−' if count < 0 else '+'} {abs(count)}"
+def _signed(count: int, sign: int = 1) -> str:
+    return f" {'−' if (count or 1) * sign < 0 else '+'} {abs(count)}"
 
 
 def _padding(axis: Axis, sign: int) -> str:
     if axis.before == axis.after:
         return f" {'−' if sign < 0 else '+'} 2·{axis.before}"
-    return _signed(sign * axis.before) + _signed(sign * axis.after)
+    return _signed(axis.before, sign) + _signed(axis.after, sign)
 
 
 def _drops_a_window(axis: Axis) -> bool:

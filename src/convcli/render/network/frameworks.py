@@ -42,7 +42,7 @@ def _torch(step: Step) -> Code:
         return Code(_torch_convs(step, _torch_window(axes)), remark)
     if _sides(axes) == _same(axes) and not _strided(axes):
         return Code(_torch_convs(step, _torch_window(axes) | {"padding": "same"}))
-    if rejected:
+    if rejected and _can_shift(axes):
         remark += f" padding={_each(axes, 'after')} gives this size, but shifted by a pixel."
     ends = tuple(end for pair in _sides(axes)[::-1] for end in pair)
     convs = _torch_convs(step, _torch_window(axes) | {"padding": 0})
@@ -57,7 +57,7 @@ def _torch_transposed(step: Step) -> Code:
     settings = _torch_window(axes) | {"padding": 0, "output_padding": _each(axes, "output_padding")}
     ends = tuple(-end for pair in _sides(axes)[::-1] for end in pair)
     remark = ""
-    if step.layer.settings["padding"] == "same":
+    if step.layer.settings["padding"] == "same" and _can_shift(axes):
         remark = (
             f"has no 'same' for this layer. padding={_each(axes, 'after')} with an output_padding "
             "gives this size, but shifted by a pixel."
@@ -156,6 +156,11 @@ def _each(axes: Sequence[Axis], name: str) -> object:
 
 def _strided(axes: Sequence[Axis]) -> bool:
     return any(axis.stride > 1 for axis in axes)
+
+
+def _can_shift(axes: Sequence[Axis]) -> bool:
+    """Whether evening out the padding of `same` keeps the size, which takes a stride."""
+    return all(axis.before == axis.after or axis.stride > 1 for axis in axes)
 
 
 def _dilated(axes: Sequence[Axis]) -> bool:

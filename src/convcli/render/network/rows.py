@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from convcli.errors import counted
 from convcli.geometry import times
 from convcli.network import Step, Summary
 from convcli.network.graph import INPUT
@@ -90,6 +91,8 @@ def extras(summary: Summary) -> Iterator[tuple[str, str]]:
 
 def labelled_shape(summary: Summary, *, output: bool) -> str:
     shape, layout = summary.output if output else summary.input, summary.layout
+    if shape.size and not any(shape.size):
+        return counted(shape.channels, "channel")
     batch = f", in a batch of {layout.batch}" if layout.batch not in (None, "None") else ""
     return f"{layout.show(shape)} ({layout.legend(len(shape.size))}){batch}"
 
@@ -124,9 +127,14 @@ def _labelled(
     numbered: Sequence[tuple[int, Step]], names: dict[int, str]
 ) -> list[tuple[str, Step]]:
     """The rows of one block. `names` gains what later rows call each of its layers."""
+    first, block = numbered[0][0], numbered[0][1].layer.block
     labelled: list[tuple[str, Step]] = []
     for index, step in numbered:
-        sources = [names[source] for source in step.layer.inputs if source != index - 1]
+        sources = [
+            "start" if block and source == first - 1 else names[source]
+            for source in step.layer.inputs
+            if source != index - 1
+        ]
         is_free = step.layer.rule is pointwise.unchanged and not any(step.counts)
         if labelled and is_free and not sources:
             label, above = labelled.pop()
@@ -136,7 +144,7 @@ def _labelled(
                 (title(step, short=True) + f" ← {', '.join(sources)}" * bool(sources), step)
             )
         names[index] = _short_name(labelled[-1][1])
-    if block := numbered[0][1].layer.block:
+    if block:
         names |= {index: f"{block}.{names[index]}" for index, _ in numbered}
         names[numbered[-1][0]] = block
     return [(one_line(label), step) for label, step in labelled]

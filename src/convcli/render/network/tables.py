@@ -1,5 +1,6 @@
 """Tables for a terminal. A figure is wrapped, or its column left out, but never cut."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
@@ -14,6 +15,13 @@ from convcli.render.network import facts, formulas, frameworks, rows
 from convcli.render.text import ASCII_FALLBACK, printable
 
 _RESULTS = {"shape": "Output", "params": "Parameters"}
+_MARKS = {
+    r" /\d": "/2 is a stride",
+    r" up\d": "up2 is a transposed stride",
+    r" d\d": "d2 is a dilation",
+    r" g\d": "g2 is groups",
+    "←": "← names the branch taken in",
+}
 _GAP = 2
 _LEAST_LABEL = 16
 
@@ -65,10 +73,12 @@ class _Pairs:
             value = value.encode(options.encoding, ASCII_FALLBACK).decode(options.encoding)
             name = Text(self.indent + label, "heading")
             text = Text(value, "result" if label == self.result else "")
-            if is_stacked:
-                yield from (name, Padding(text, (0, 0, 0, len(self.indent) + _GAP), expand=False))
-            else:
+            if not is_stacked:
                 grid.add_row(name, text)
+            elif len(name) + _GAP + len(text) <= options.max_width and "\n" not in value:
+                yield Text.assemble(name, " " * _GAP, text)
+            else:
+                yield from (name, Padding(text, (0, 0, 0, len(self.indent) + _GAP), expand=False))
         if grid.row_count:
             yield grid
 
@@ -99,12 +109,17 @@ class _Layers:
                 yield rule
             for row in section:
                 yield from _lines(row, room, widths, console)
+        yield from (Text(line, "note") for line in self._key(widths))
+
+    def _key(self, widths: dict[str, int]) -> Iterator[str]:
+        labels = " ".join(row.label for row in self.body)
+        if marks := [meaning for mark, meaning in _MARKS.items() if re.search(mark, labels)]:
+            yield f"{'; '.join(marks)}."
         if "Output" in widths:
-            yield Text(f"Sizes are {self.legend}.", "note")
+            field = " Field is the receptive field." * ("Field" in widths)
+            yield f"Sizes are {self.legend}.{field}"
         if hidden := [name for name in self.columns if name not in widths]:
-            yield Text(
-                f"For {listed(hidden, 'and')}, widen the terminal or add --format csv.", "note"
-            )
+            yield f"For {listed(hidden, 'and')}, widen the terminal or add --format csv."
 
 
 def _lines(row: rows.Row, room: int, widths: dict[str, int], console: Console) -> Iterator[Text]:
