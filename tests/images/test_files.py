@@ -283,6 +283,11 @@ def test_the_other_public_pictures(convcli, corpus):
         if pages[0].dtype != np.uint8:
             assert_array_equal(pages[0], tifffile.imread(path), path.name)
             continue
+        if path.name == "hpredict_cmyk.tiff":  # with alpha, which Pillow cannot open
+            inks = tifffile.imread(path) / 255
+            want = 255 * np.dstack([(1 - inks[:, :, :3]) * (1 - inks[:, :, 3:4]), inks[:, :, 4]])
+            assert_allclose(pages[0][want[:, :, 3] > 0], want[want[:, :, 3] > 0], atol=1)
+            continue
         with Image.open(path) as image:
             assert len(pages) == (1 if image.format == "MPO" else getattr(image, "n_frames", 1))
             for page, frame in zip(pages, ImageSequence.Iterator(image), strict=False):

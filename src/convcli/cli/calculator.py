@@ -119,7 +119,9 @@ def _read_input(source: str, reading: Reading, channels_last: bool) -> Numbers |
         return arrays.read(source, reading)
     except NotNumbers as error:
         from convcli.images.in_memory import samples
+        from convcli.images.reading import take_charge_of_codecs
 
+        take_charge_of_codecs()
         pixels = samples(error.data, files.display_name(source))
         return in_order(Numbers(pixels, channels_last=True), 2, channels_last)
 

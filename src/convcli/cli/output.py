@@ -11,7 +11,7 @@ from convcli.errors import UsageError, listed
 from convcli.render.text import ASCII_FALLBACK, printable
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from convcli.render.console import RenderableType
 
 EXTENSIONS = {
     "": "plain",

@@ -1,10 +1,8 @@
 """What filter-image does: settle where results go, and report on the work."""
 
-import logging
 import os
 import shlex
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, fields
@@ -12,14 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from PIL import Image
 
 from convcli import files
 from convcli.cli.output import Output, refuse_terminal, tell
 from convcli.core.catalogue import CATALOGUE, KEEPING, is_name, name_in
 from convcli.errors import UsageError, counted
 from convcli.images.formats import Format, format_for, format_of
-from convcli.images.reading import PictureFile
+from convcli.images.reading import PictureFile, take_charge_of_codecs
 from convcli.images.settings import Settings
 from convcli.render.text import one_line
 
@@ -60,7 +57,7 @@ class Call:
 
     def run(self) -> None:
         self._check_destination()
-        quieten_codecs()
+        take_charge_of_codecs()
         if self.out_dir:
             self._run_batch(self.out_dir)
         else:
@@ -178,13 +175,6 @@ class Call:
             Output(files.STANDARD, "table").show(Preview(image, titled))
         if listing:
             _list(outcome.written)
-
-
-def quieten_codecs() -> None:
-    """Our own pixel limit and messages replace Pillow's guard and the codecs' chatter."""
-    Image.MAX_IMAGE_PIXELS = None
-    warnings.simplefilter("ignore")
-    logging.disable()
 
 
 def _list(names: Iterable[str]) -> None:

@@ -5,18 +5,20 @@ An array holds floats, or whole numbers (NumPy's, or Python's past 64 bits), or 
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from convcli.errors import ConvError
 
+if TYPE_CHECKING:  # most jobs have no fractions, and start sooner without them
+    from fractions import Fraction
+
 Array = NDArray[Any]
 DType = np.dtype[Any]
-Number = int | float | Fraction
+Number: TypeAlias = "int | float | Fraction"
 
 INT64_LIMIT = 2**63
 
@@ -47,7 +49,9 @@ def as_numbers(values: object, name: str, exact: bool = False) -> Array:
         raise ConvError(f"The {name} holds nan or inf, so --exact cannot be used.") from None
 
 
-def _fraction(value: Any) -> Fraction:
+def _fraction(value: Any) -> "Fraction":
+    from fractions import Fraction
+
     # A float stands for the decimal that it prints as: 0.1 is 1/10.
     return Fraction(value if isinstance(value, Rational) else str(value))
 
@@ -120,7 +124,7 @@ def add(array: Array, other: Array) -> Array:
 def divide(array: Array, divisor: Array | int, exact: bool) -> Array:
     divisor = np.asarray(divisor)
     if exact:
-        quotient: Array = each(Fraction, array.astype(object)) / divisor.astype(object)
+        quotient: Array = each(_fraction, array.astype(object)) / divisor.astype(object)
         return quotient
     if is_float(array):
         return array / as_float(divisor, array.dtype)

@@ -14,7 +14,8 @@ from convcli.images.recipe import Filter, Stage
 from convcli.images.sliding import slid
 
 WEAK, STRONG = 1, 2
-HIGH_SHARE = 0.2  # of the picture's range of tones; the low threshold is half of it
+HIGH = 0.2  # of white, as in scikit-image; the low threshold is half of it
+HIGH_WHEN_DIM = 0.4  # of the picture's own range of tones
 TIE = 1.00002  # two pixels that differ by less are equally strong, and only one is kept
 
 
@@ -63,9 +64,8 @@ def _thresholds(source: Planes, recipe: Filter, white: int) -> tuple[float, floa
         high = 2 * low
     if high is None:
         darkest, lightest = extremes(source, recipe.settings.jobs)
-        high = max(
-            HIGH_SHARE * (lightest - darkest), 4 if white > 1 else 0
-        )  # over one level's step
+        high = min(HIGH * max(white, lightest), HIGH_WHEN_DIM * (lightest - darkest))
+        high = max(high, 4 if white > 1 else 0)  # over one level's step
     noise = white * 2e-5  # of rounding, so that a flat picture stays black under --low 0
     return max(high / 2 if low is None else low, noise), max(high, noise)
 

@@ -1,8 +1,10 @@
 """Opening a picture, known by its content: first its header, then its frames."""
 
 import io
+import logging
 import struct
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -32,6 +34,13 @@ SIGNATURES = (
 ANIMATED = ("Png", "Gif", "WebP", "Avif")
 # The most pixels that a byte can hold: deflate gains 1032 to 1, and a JPEG block takes a bit.
 DENSEST = {"Png": 1032 * 8, "Jpeg": 64 * 8}
+
+
+def take_charge_of_codecs() -> None:
+    """In a process of our own, our limit and messages replace Pillow's and the codecs'."""
+    Image.MAX_IMAGE_PIXELS = None
+    warnings.simplefilter("ignore")
+    logging.disable()
 
 
 class PictureFile:
@@ -130,9 +139,9 @@ class PictureFile:
 
     def each_frame(self, image: Image.Image) -> Iterator[None]:
         count = getattr(image, "n_frames", 1)
-        self.check_pixels(image.width * image.height * count)
         for number in range(count):
             image.seek(number)
+            self.check_pixels(image.width * image.height * count)  # a GIF's frames can grow
             yield
 
     def _is_deep(self, image: Image.Image) -> bool:

@@ -1,13 +1,15 @@
-"""TIFF pages. Pillow reads those of up to 8 bits, and tifffile the deeper ones."""
+"""TIFF pages. tifffile reads those that Pillow cannot, or would cut to 8 bits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile
 
 from convcli.core.numeric import Array, is_float
+from convcli.errors import ConvError
 from convcli.images import metadata
 from convcli.images.deep import frame_from, to_16_bits
 from convcli.images.picture import Frame, Metadata, Picture
@@ -25,7 +27,7 @@ def survey(source: PictureFile) -> tuple[bool, bool]:
 
 def read(source: PictureFile) -> Picture:
     with _pages(source) as pages:
-        frames = [_deep_frame(page) if _is_deep(page) else None for page in pages]
+        frames = [_frame(page, source.name) if _is_past_pillow(page) else None for page in pages]
         if frames[0] and all(frames):
             return Picture([frame for frame in frames if frame], _metadata(pages[0], frames[0]))
     image, found = source.open(), None
@@ -55,7 +57,9 @@ def _pages(source: PictureFile) -> Iterator[list[Any]]:
         yield pages
 
 
-def _is_deep(page: Any) -> bool:
+def _is_past_pillow(page: Any) -> bool:
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return bool(page.extrasamples)
     return bool(np.max(page.bitspersample) > 8 and page.photometric in PLAIN_COLOUR)
 
 
@@ -64,14 +68,14 @@ def _orientation(page: Any) -> int:
     return int(tag) if tag in range(2, 9) else 1
 
 
-def _deep_frame(page: Any) -> Frame:
+def _frame(page: Any, name: str) -> Frame:
     samples = page.asarray(squeeze=False)  # plane, depth, height, width, sample
-    colours = 3 if page.photometric == PHOTOMETRIC.RGB else 1
+    colours = {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.SEPARATED: 4}.get(page.photometric, 1)
     extra = page.extrasamples[0] if page.extrasamples else None
     has_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     samples = np.moveaxis(samples[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
     if page.imagedepth > 1 or samples.shape[2] > colours + 1:
-        raise ValueError("its pages have more planes than a picture has; save one at a time")
+        raise ConvError(f"{name} has more bands than a picture has. Save them one at a time.")
     samples = _standard(samples[:, :, : colours + has_alpha], page.bitspersample)
     white = 1 if is_float(samples) else 65535
     if page.photometric == PHOTOMETRIC.MINISWHITE:
@@ -80,7 +84,14 @@ def _deep_frame(page: Any) -> Frame:
         alpha = samples[:, :, -1:] / white
         straight = samples[:, :, :-1] / np.where(alpha > 0, alpha, 1)
         samples[:, :, :-1] = straight if white == 1 else np.rint(straight).clip(0, white)
+    if colours == 4:
+        samples = _inks_as_light(np.rint(samples * (255 / white)).astype(np.uint8), page.iccprofile)
     return frame_from(samples, _orientation(page))
+
+
+def _inks_as_light(samples: Array, profile: bytes | None) -> Array:
+    inks = Image.frombytes("CMYK", samples.shape[1::-1], samples[:, :, :4].tobytes())
+    return np.dstack([np.asarray(metadata.in_srgb(inks, profile)), samples[:, :, 4:]])
 
 
 def _standard(samples: Array, bits: int) -> Array:

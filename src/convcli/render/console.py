@@ -5,6 +5,8 @@ import sys
 from rich.console import Console, RenderableType
 from rich.theme import Theme
 
+__all__ = ["RenderableType", "make_console", "to_text"]
+
 THEME = Theme(
     {"heading": "bold", "note": "dim", "result": "bold green", "kernel": "cyan", "fault": "red"}
 )
