@@ -9,14 +9,17 @@ from convcli.network.graph import INPUT, Counts, Effect, Layer, Network
 from convcli.network.results import Step
 from convcli.network.sizes import OPEN, Shape
 
+_NOTHING = Shape((), OPEN)
+
 
 def effects(network: Network, start: Shape) -> Iterator[tuple[Shape, Effect]]:
     """Each layer's first input, and its effect. Raises at the layer that does not fit."""
     shapes = {INPUT: start}
     for index, layer in enumerate(network.layers):
-        inputs = [shapes[source] for source in layer.inputs]
         if network.order == "unknown":
-            inputs = [Shape((OPEN,) * layer.settings.get("dims", 0), OPEN)]
+            yield _NOTHING, _on_its_own(layer)
+            continue
+        inputs = [shapes[source] for source in layer.inputs]
         effect = layer.rule(*inputs, **layer.settings)
         if max((*effect.output.size, effect.output.channels)) > limits.SETTING:
             raise ConvError(f"Its output is too large: the limit of a size is {limits.SETTING:,}.")
@@ -33,6 +36,15 @@ def steps(network: Network, start: Shape) -> Iterator[Step]:
         fields[index] = field.after([fields[source] for source in layer.inputs], effect.reach)
         width = None if network.order == "unknown" else _width(fields[index], start)
         yield Step(layer, shape, effect, _counts(layer, effect), width)
+
+
+def _on_its_own(layer: Layer) -> Effect:
+    """A PyTorch layer declares its channels, so it can be counted wherever it may stand."""
+    dims = layer.settings.get("dims")
+    if layer.type in ("upsample", "pixelshuffle", "flatten", "reshape", "pad"):
+        return Effect(_NOTHING)
+    effect = layer.rule(Shape((OPEN,) * (dims or 0), OPEN), **layer.settings)
+    return effect._replace(output=_NOTHING, places=None if effect.places is None else (OPEN,))
 
 
 def _width(seen: field.Field, start: Shape) -> tuple[int, ...] | None:

@@ -161,26 +161,28 @@ class Evaluator:
             case Tensor(), "view" | "reshape", [_, _, *_]:
                 node = ast.Call(method, [ast.Tuple(node.args)], node.keywords, lineno=node.lineno)
             case Module(), "add" | "append", [child]:
-                return self._adopt(receiver, self(child))
+                return _adopt(self.run, receiver, self(child))
             case Module(), "add_module", [name, child]:
-                return self._adopt(receiver, (self(name), self(child)))
+                return _adopt(self.run, receiver, (self(name), self(child)))
             case Module(), "build", _:
                 return _input(self, node, batch=True)
         if not isinstance(receiver, Tensor):
             raise ConvError(f"The method {quoted(method.attr)} is not read. Leave it out.")
         return self._layer(f"torch.{method.attr}", node, [receiver])
 
-    def _adopt(self, parent: Module, child: Any) -> None:
-        match child:
-            case str(name), Module() as module:  # an item of an OrderedDict
-                parent.adopt(module, name)
-            case tuple():
-                for item in child:
-                    self._adopt(parent, item)
-            case Tensor(index=index) if index == INPUT:
-                pass
-            case _:
-                parent.adopt(child)
+
+def _adopt(run: Run, parent: Module, child: Any) -> None:
+    run.spend()
+    match child:
+        case str(name), Module() as module:  # an item of an OrderedDict
+            parent.adopt(module, name)
+        case tuple():
+            for item in child:
+                _adopt(run, parent, item)
+        case Tensor(index=index) if index == INPUT:
+            pass
+        case _:
+            parent.adopt(child)
 
 
 def flat(value: Any) -> list[Any]:
@@ -195,7 +197,7 @@ def _argument(node: ast.Call, place: int, *names: str) -> ast.expr | None:
 def _sequential(evaluate: Evaluator, node: ast.Call) -> Module:
     parent = Module(node.lineno)
     listed = [word.value for word in node.keywords if word.arg != "name"]
-    evaluate._adopt(parent, tuple(evaluate.values([*node.args, *listed])))
+    _adopt(evaluate.run, parent, tuple(evaluate.values([*node.args, *listed])))
     return evaluate.run.made(parent)
 
 

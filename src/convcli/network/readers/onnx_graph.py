@@ -105,9 +105,14 @@ class _Reader:
         resizable = all(
             one.rule is not ops.inferred and "size" not in one.settings for one in self.layers
         )
-        several = len(self.graph.output) > 1
-        notes = (f"Of the model's outputs, the first is shown: {result}.",) * several
-        return Network(tuple(self.layers), notes=notes, resizable=resizable)
+        return Network(tuple(self.layers), notes=tuple(self._notes()), resizable=resizable)
+
+    def _notes(self) -> Iterator[str]:
+        if len(self.graph.output) > 1:
+            yield f"Of the model's outputs, the first is shown: {self.graph.output[0].name}."
+        types = {layer.type for layer in self.layers}
+        if "conv" in types and "batchnorm" not in types:
+            yield "If the model had batch norm, the export folded it into the convolutions."
 
     def _add_other_inputs(self) -> None:
         """They keep their own sizes. A model exported without weights lists those here too."""
@@ -244,7 +249,7 @@ class _Reader:
             if node.op_type in ops.ROLES and place:
                 role = (*ops.ROLES[node.op_type][place - 1 :], "")[0]
             else:
-                is_learned = cells > 1 and self.tensors.is_float(name)
+                is_learned = bool(self.tensors.dims(origin)) and self.tensors.is_float(name)
                 role = ops.LOOSE_ROLES.get(node.op_type, "weights") * is_learned
             if role:
                 self.counted.add(origin)

@@ -109,9 +109,9 @@ _CONV_T = "out_channels kernel_size | stride padding output_padding groups bias 
 _NORM = "| eps momentum affine track_running_stats * bias"
 
 TORCH = _table({
-    "Conv{n}d": _row("conv", sliding.conv, f"in_channels {_CONV}"),
+    "Conv{n}d": _row("conv", sliding.torch_conv, f"in_channels {_CONV}"),
     "DeformConv2d": _row("conv", sliding.conv, f"in_channels {_CONV}", dims=2),
-    "LazyConv{n}d": _row("conv", sliding.conv, _CONV),
+    "LazyConv{n}d": _row("conv", sliding.torch_conv, _CONV),
     "ConvTranspose{n}d": _row("conv", sliding.conv, f"in_channels {_CONV_T}", transposed=True),
     "LazyConvTranspose{n}d": _row("conv", sliding.conv, _CONV_T, transposed=True),
     "MaxPool{n}d": _row("maxpool", sliding.pool, _TORCH_MAX),

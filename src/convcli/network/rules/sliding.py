@@ -52,6 +52,13 @@ def conv(
     )
 
 
+def torch_conv(x: Shape, **settings: Any) -> Effect:
+    effect = conv(x, **settings)
+    if settings.get("padding") == "same" and max(settings.get("stride", [1])) > 1:
+        return effect._replace(note="PyTorch rejects padding='same' with a stride. Give a number.")
+    return effect
+
+
 def depthwise(x: Shape, *, multiplier: int = 1, **settings: Any) -> Effect:
     channels = channels_of(x, None)
     return conv(x, filters=channels * multiplier, groups=channels, **settings)

@@ -100,6 +100,8 @@ def _keras(step: Step) -> Code:
         return Code((_keras_layer(step, "same"),))
     if step.type != "conv":
         return Code(remark="pads a pooling only with 'same', which differs here.")
+    if any(axis.after < 0 for axis in axes):
+        return Code(remark="has no padding that places the output like this.")
     return _keras_padded(step)
 
 

@@ -40,7 +40,7 @@ def columns(summary: Summary, command: str) -> list[str]:
 def rows(summary: Summary) -> Iterator[Row]:
     """A row a layer, but activations join the row above, and a repeated block takes one row."""
     cells = _Cells(summary)
-    if summary.input.known:
+    if "Output" in columns(summary, "shape"):
         yield Row("input", {"Output": summary.layout.show(summary.input)})
     names = {INPUT: "input"}
     previous: tuple[object, ...] = ()
