@@ -50,6 +50,7 @@ def test_a_pipe_gets_the_bare_answer(convcli, line, answer):
     ("line", "code", "words"),
     [
         ("shape -k 3", 2, "Give the size"),
+        ("shape 3c -k 3 --to 4", 2, "only channels"),
         ("shape 28x28", 2, "-k 3"),
         ("shape 0x28 -k 3", 2, "at least 1"),
         ("shape 2x2 -k 3", 1, "does not fit"),

@@ -158,6 +158,19 @@ def test_the_layers_before_a_fault_go_to_standard_error(convcli):
         assert "1×1×256" in result.err and not result.out
 
 
+def test_a_name_alone_goes_back_to_that_branch():
+    net = "a = here; left = conv(2, 1); a; right = conv(3, 1); concat(left, right, a)"
+    assert shape("8x8x1", net=net).output.channels == 6
+    assert "conv1" in shape("8x8x1", net="a = here; conv(2, 1); a; conv(3, 1)").notes[0]
+
+
+def test_a_generator_and_a_text_model():
+    generator = "Dense(7*7*8, input_dim=100); Reshape((7, 7, 8)); Conv2DTranspose(1, 4, 2, 'same')"
+    assert shape(net=generator).output == Shape((14, 14), 1)
+    text = "Input((50,)); Embedding(1000, 16); Conv1D(4, 5); GlobalMaxPooling1D(); Dense(1)"
+    assert params(net=text).params == 16000 + 324 + 5
+
+
 def test_a_printed_block_is_counted_but_not_sized():
     assert params(net=BLOCK).params == params("4x8x8", net=BLOCK).params == 328
     assert params("4x8x8", net=BLOCK).macs is None

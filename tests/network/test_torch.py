@@ -198,3 +198,5 @@ def test_onnx_infers_what_we_have_no_rule_for(tmp_path):
     model = Shuffled()
     path = export(model, (3, 9, 12), tmp_path / "a.onnx", dynamic_axes={"x": {0: "n", 2: "h"}})
     assert ours(path, (3, 15, 12)) == run(model, (3, 15, 12))
+    with pytest.raises(ConvError, match="exported with"):
+        ours(export(model, (3, 9, 12), path), (3, 15, 12))

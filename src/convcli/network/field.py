@@ -12,7 +12,7 @@ from convcli import limits
 from convcli.geometry import Axis, Pair
 from convcli.network.graph import Reach
 
-_MOST_WORK = 4096  # taps to visit for one axis of one layer
+MOST_WORK = 1_000_000  # taps to visit along one axis, shared out among a network's layers
 
 
 class Track(NamedTuple):
@@ -35,8 +35,8 @@ class Track(NamedTuple):
 Field = tuple[Track, ...] | Literal["everything", "unknown"]
 
 
-def after(inputs: Sequence[Field], reach: Reach) -> Field:
-    """The field of a layer's output."""
+def after(inputs: Sequence[Field], reach: Reach, work: int) -> Field:
+    """The field of a layer's output. It is unknown if it would take more than `work` to trace."""
     if isinstance(reach, tuple):
         inputs = inputs[:1]  # any others only lend their size
     if reach == "everything" or "everything" in inputs:
@@ -45,26 +45,26 @@ def after(inputs: Sequence[Field], reach: Reach) -> Field:
     if reach == "unknown" or len(known) < len(inputs) or len(set(map(len, known))) != 1:
         return "unknown"
     if isinstance(reach, str):
-        tracks = [_joined(branches) for branches in zip(*known, strict=True)]
+        tracks = [_joined(branches, work) for branches in zip(*known, strict=True)]
     elif len(reach) == len(known[0]):
-        tracks = list(map(_through, known[0], reach))
+        tracks = [_through(*pair, work) for pair in zip(known[0], reach, strict=True)]
     else:
         return "unknown"
     return "unknown" if None in tracks else tuple(filter(None, tracks))
 
 
-def _joined(branches: Sequence[Track]) -> Track | None:
+def _joined(branches: Sequence[Track], work: int) -> Track | None:
     if len(branches) == 1:
         return branches[0]
     period = lcm(*(len(track.stretches) for track in branches))
     shifts = {track.shift * period // len(track.stretches) for track in branches}
-    if len(shifts) > 1 or period > _MOST_WORK:
+    if len(shifts) > 1 or period > work:
         return None
     cells = range(period)
     return Track(tuple(_hull(track.at(cell) for track in branches) for cell in cells), shifts.pop())
 
 
-def _through(track: Track, axis: Axis) -> Track | None:
+def _through(track: Track, axis: Axis, work: int) -> Track | None:
     before = len(track.stretches)
     if axis.transposed:
         period, shift = before * axis.stride, track.shift
@@ -73,7 +73,7 @@ def _through(track: Track, axis: Axis) -> Track | None:
         period, shift = before // common, track.shift * axis.stride // common
     # The outermost stretches lie under the first and the last period of taps.
     outer = min(axis.kernel, period if axis.transposed else before)
-    if period * outer > _MOST_WORK or shift > limits.SETTING:
+    if period * outer > work or shift > limits.SETTING:
         return None
     taps = {*range(outer), *range(axis.kernel - outer, axis.kernel)}
     stretches = (_hull(map(track.at, _sources(axis, cell, taps))) for cell in range(period))

@@ -36,6 +36,8 @@ def describe(
         layout = Layout(stated_order(options) is not False)
     else:
         start, layout = read_input(size, options, dims, depth * groups, need_order=need_order)
+    if not start.size:
+        raise UsageError("The size has only channels. Add an axis to slide along, as in 28x6c.")
     if depth and len(start.size) == 2:
         _check_depth(kernel, start.channels, groups)
         kernel = kernel[:2]

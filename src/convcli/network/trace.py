@@ -31,9 +31,10 @@ def steps(network: Network, start: Shape) -> Iterator[Step]:
     """The effects, with their counts and receptive fields."""
     tracks = (field.Track(),) * len(start.size)
     fields: dict[int, field.Field] = {INPUT: tracks or "everything"}
+    work = field.MOST_WORK // max(len(network.layers), 10)
     for index, (shape, effect) in enumerate(effects(network, start)):
         layer = network.layers[index]
-        fields[index] = field.after([fields[source] for source in layer.inputs], effect.reach)
+        fields[index] = field.after([fields[source] for source in layer.inputs], effect.reach, work)
         width = None if network.order == "unknown" else _width(fields[index], start)
         yield Step(layer, shape, effect, _counts(layer, effect), width)
 

@@ -26,7 +26,10 @@ def summarise(size: SizeLike | None, options: Options, *, need_sizes: bool) -> S
     summary = measure(fit(start), start, layout, need_sizes=need_sizes)
     if need_sizes and not summary.output.known:
         name = next(step.name for step in summary.layers if not step.output.known)
-        raise ConvError(f"The size after layer {name} depends on more than the input's size.")
+        raise ConvError(
+            f"ONNX cannot infer the size after layer {name}. Use params, or try the input size "
+            "that the model was exported with."
+        )
     return summary
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import prod
+from itertools import pairwise
 from typing import Any
 
 from convcli import limits
 from convcli.errors import ConvError, quoted
-from convcli.network.graph import INPUT, Counts, Layer, Network, Rule
+from convcli.network.graph import INPUT, Effect, Layer, Network, Rule
 from convcli.network.readers import Fit
 from convcli.network.readers import onnx_rules as ops
 from convcli.network.rules import pointwise, resizing
-from convcli.network.sizes import OPEN, Layout, Shape
+from convcli.network.sizes import Layout, Shape
 
 try:
     import onnx
@@ -20,6 +20,9 @@ except ImportError:
     raise ConvError("Reading ONNX needs one more package: pip install 'convcli[onnx]'") from None
 
 from convcli.network.readers.onnx_tensors import Tensors, attributes, dims_of
+from convcli.network.readers.onnx_weights import Weights, operands, weights_of
+
+_KEEP_AXES = {*ops.CELLWISE, *ops.JOINS, *ops.PRODUCTS, "Concat", "Pad"}
 
 
 def read(data: bytes, name: str) -> tuple[Network, Fit]:
@@ -40,7 +43,7 @@ def read(data: bytes, name: str) -> tuple[Network, Fit]:
         with _reading(name):
             return _Reader(model, source.name, dims[0] or 1, start, last).network()
 
-    return Network((), _shape(dims, last), Layout(last)), fit
+    return Network((), ops.shape_of(dims, last), Layout(last)), fit
 
 
 @contextmanager
@@ -52,12 +55,6 @@ def _reading(name: str) -> Iterator[None]:
     except Exception as error:  # protobuf and onnx raise many kinds for a damaged file
         cause = f" ({quoted(error, 80)})" if str(error) else ""
         raise ConvError(f"{name} is not a valid ONNX model{cause}. Export it again.") from None
-
-
-def _shape(dims: Sequence[int] | None, last: bool) -> Shape:
-    if not dims or len(dims) < 2:
-        return Shape((), 1 if dims is not None else OPEN)
-    return Shape(tuple(dims[1:-1]), dims[-1]) if last else Shape(tuple(dims[2:]), dims[1])
 
 
 def _moves_channels(node: onnx.NodeProto, to_last: bool) -> bool:
@@ -82,16 +79,13 @@ class _Reader:
         self, model: onnx.ModelProto, source: str, batch: int, start: Shape, last: bool
     ) -> None:
         self.graph, self.batch, self.tensors = model.graph, batch, Tensors(model)
+        self.weights = Weights(model.graph, self.tensors)
         item = (*start.size, start.channels) if last else (start.channels, *start.size)
         self.tensors.resize(source, (batch, *item))
         self.layers: list[Layer] = []
         self.made_by = {source: INPUT}  # the tensors that depend on the input's values
         self.last = {source} if last else set()  # those with their channels last
-        names = [one.name for one in self.graph.initializer] + [
-            one.name for one in self.graph.input
-        ]
-        self.origins = {name: name for name in names}  # the stored tensor that a constant is from
-        self.counted: set[str] = set()
+        self.resizable = True
 
     def network(self) -> Network:
         self._add_other_inputs()
@@ -99,13 +93,9 @@ class _Reader:
             self._read(node)
         result = self.graph.output[0].name
         if self.made_by[result] != len(self.layers) - 1 or not self.layers:
-            self.layers.append(
-                Layer(result, "output", pointwise.unchanged, {}, (self.made_by[result],))
-            )
-        resizable = all(
-            one.rule is not ops.inferred and "size" not in one.settings for one in self.layers
-        )
-        return Network(tuple(self.layers), notes=tuple(self._notes()), resizable=resizable)
+            inputs = (self.made_by[result],)
+            self._add(result, Layer(result, "output", pointwise.unchanged, {}, inputs))
+        return Network(tuple(self.layers), notes=tuple(self._notes()), resizable=self.resizable)
 
     def _notes(self) -> Iterator[str]:
         if len(self.graph.output) > 1:
@@ -116,150 +106,100 @@ class _Reader:
 
     def _add_other_inputs(self) -> None:
         """They keep their own sizes. A model exported without weights lists those here too."""
-        known = {*self.made_by, *(tensor.name for tensor in self.graph.initializer)}
-        known |= {
-            name for node in self.graph.node if node.op_type in ops.ROLES for name in node.input[1:]
-        }
+        known = {*self.made_by, *operands(self.graph)}
         for one in self.graph.input:
             if one.name not in known:
                 dims = dims_of(one.type) or ()
-                self.tensors.resize(
-                    one.name, [count or self.batch * (not axis) for axis, count in enumerate(dims)]
-                )
-                settings = {"output": _shape(dims, False), "macs": None, "reach": "unknown"}
-                self._add(one.name, Layer(one.name, "input", ops.inferred, settings))
+                self.tensors.resize(one.name, dims and (dims[0] or self.batch, *dims[1:]))
+                effect = Effect(ops.shape_of(dims, last=False), reach="unknown")
+                self._add(one.name, Layer(one.name, "input", ops.inferred, {"effect": effect}))
 
     def _read(self, node: onnx.NodeProto) -> None:
-        if any(one.HasField("g") and _has_weights(one.g) for one in node.attribute):
+        if _hides_layers(node):
             raise ConvError(
-                f"Layers inside an ONNX {node.op_type} cannot be counted. Export by tracing."
+                f"Layers inside an ONNX {node.op_type} are not read. Export by tracing."
             )
         self.tensors.infer(node)
         data = [name for name in node.input if name in self.made_by]
         if not data or node.op_type in ("Shape", "Size"):
-            self._note_origin(node, data)
+            self.weights.follow(node)
             return
         for output in node.output if node.op_type == "Split" else node.output[:1]:
-            rule, settings = self._rule(node, data, output)
-            sources = data if rule in (pointwise.add, pointwise.concat, ops.inferred) else data[:1]
-            name = node.name.strip("/").replace("/", ".").removeprefix("node_") or output
-            kind = (
-                "flatten"
-                if rule is resizing.flatten
-                else ops.TYPES.get(node.op_type, node.op_type.lower())
-            )
-            inputs = tuple(self.made_by[source] for source in sources)
-            self._add(output, Layer(name, kind, rule, settings, inputs, counts=self._counts(node)))
+            self._add(output, self._layer(node, data, output))
         for output in filter(None, node.output):  # such as the state of an LSTM
             self.made_by.setdefault(output, len(self.layers) - 1)
-
-    def _note_origin(self, node: onnx.NodeProto, data: list[str]) -> None:
-        """Weights may be cast or transposed on their way. A few exporters store them as nodes."""
-        if node.op_type == "Constant" and not self.graph.initializer:
-            self.origins[node.output[0]] = node.output[0]
-        elif not data and node.input and node.input[0] in self.origins:
-            self.origins[node.output[0]] = self.origins[node.input[0]]
 
     def _add(self, output: str, layer: Layer) -> None:
         self.made_by[output] = len(self.layers)
         self.layers.append(layer)
+        self.resizable &= layer.rule is not ops.inferred and "size" not in layer.settings
+
+    def _layer(self, node: onnx.NodeProto, data: list[str], output: str) -> Layer:
+        rule, settings = self._rule(node, data, output)
+        sources = data if rule in (pointwise.add, pointwise.concat, ops.inferred) else data[:1]
+        kind = ops.TYPES.get(node.op_type, node.op_type.lower())
+        name, block = _name(node)
+        return Layer(
+            name or output,
+            "flatten" if rule is resizing.flatten else kind,
+            rule,
+            settings,
+            tuple(self.made_by[source] for source in sources),
+            block,
+            counts=self.weights.first_used_by(node),
+        )
 
     def _rule(
         self, node: onnx.NodeProto, data: list[str], output: str
     ) -> tuple[Rule, dict[str, Any]]:
-        facts = self._facts(node, output)
-        given = [self.tensors.dims(name) for name in data]
-        last = data[0] in self.last
-        # Our rules hold where the first axis is the batch, and all inputs have the same axes.
-        is_plain = all(not dims or dims[0] == self.batch for dims in given) and (
-            len(
-                {
-                    (name in self.last, len(dims))
-                    for name, dims in zip(data, given, strict=True)
-                    if dims
-                }
-            )
-            < 2
-        )
-        if _moves_channels(node, to_last=not last):
-            self.last |= set() if last else {output}
+        facts = self._facts(node, data, output)
+        if _moves_channels(node, to_last=not facts.last):
+            if not facts.last:
+                self.last.add(output)
             return pointwise.unchanged, {}
-        if last and (node.op_type in {*ops.CELLWISE, *ops.JOINS, *ops.PRODUCTS, "Concat", "Pad"}):
+        if facts.last and node.op_type in _KEEP_AXES:
             self.last.add(output)
-        if is_plain and (native := self._native(facts, data, given[0], last)):
+        if self._is_plain(data) and (native := ops.native(facts)):
             return native
-        return ops.inferred, self._inferred(facts, given[0], output)
+        return ops.inferred, {"effect": ops.inferred_effect(facts, self.batch, output in self.last)}
 
-    def _native(
-        self, facts: ops.Node, data: list[str], given: tuple[int, ...] | None, last: bool
-    ) -> ops.Native:
-        op = facts.op
-        if op in ops.CELLWISE or (
-            op in ops.JOINS and len(data) == 1 and facts.output in (None, given)
-        ):
-            return pointwise.unchanged, {}
-        if op in (*ops.JOINS, "Concat") and len(data) == len(facts.dims):
-            if op != "Concat":
-                return pointwise.add, {}
-            if facts.attributes["axis"] != 0:
-                return pointwise.concat, {"axis": facts.attributes["axis"], "channels_last": last}
-        is_ours = op in ops.NATIVE and (not last or op in ("Flatten", "Reshape"))
-        return ops.NATIVE[op](facts) if is_ours else None
+    def _is_plain(self, data: list[str]) -> bool:
+        """Our rules hold where the first axis is the batch, and all inputs have the same axes."""
+        known = {name: dims for name in data if (dims := self.tensors.dims(name))}
+        if len(known) < len(set(data)) and not self.resizable:
+            return False
+        layouts = {(name in self.last, len(dims)) for name, dims in known.items()}
+        return len(layouts) < 2 and all(dims[0] == self.batch for dims in known.values())
 
-    def _inferred(
-        self, facts: ops.Node, given: tuple[int, ...] | None, output: str
-    ) -> dict[str, Any]:
-        last = output in self.last
-        shape = _shape(facts.output, last)
-        macs = None
-        if facts.weights:
-            cells = prod((given if facts.op == "ConvTranspose" else facts.output) or [OPEN])
-            depth = prod(facts.weights[1:])
-            if facts.op in ops.PRODUCTS:
-                depth = facts.weights[-1 if facts.attributes.get("transB") else -2 :][0]
-            macs = (depth, cells // self.batch)
-        keeps_cells = (
-            facts.op in ("Split", "Slice", *ops.PRODUCTS) and shape.size == _shape(given, last).size
-        )
-        return {"output": shape, "macs": macs, "reach": "same cell" if keeps_cells else "unknown"}
-
-    def _facts(self, node: onnx.NodeProto, output: str) -> ops.Node:
-        weights = None
-        if node.op_type in (*ops.CONVOLUTIONS, *ops.PRODUCTS):
-            name = node.input[1 + ops.ROLES[node.op_type].index("weights")]
-            if name not in self.made_by or node.op_type in ops.CONVOLUTIONS:
-                weights = self.tensors.dims(name)
+    def _facts(self, node: onnx.NodeProto, data: list[str], output: str) -> ops.Node:
+        is_dense = node.op_type in ops.PRODUCTS and weights_of(node) not in data
+        has_weights = is_dense or node.op_type in ops.CONVOLUTIONS
         return ops.Node(
             node.op_type,
             attributes(node),
-            [self.tensors.dims(name) for name in node.input],
-            [self.tensors.values(name) for name in node.input],
-            self.tensors.dims(output),
-            weights,
+            dims=[self.tensors.dims(name) for name in node.input],
+            values=[self.tensors.values(name) for name in node.input],
+            output=self.tensors.dims(output),
+            weights=self.tensors.dims(weights_of(node)) if has_weights else None,
+            given=self.tensors.dims(data[0]),
+            branches=len(data),
+            last=data[0] in self.last,
         )
 
-    def _counts(self, node: onnx.NodeProto) -> Counts:
-        """The stored tensors that this node is the first to use."""
-        totals = dict.fromkeys(Counts._fields, 0)
-        for place, name in enumerate(node.input):
-            origin = self.origins.get(name)
-            if name in self.made_by or origin is None or origin in self.counted:
-                continue
-            cells = prod(self.tensors.dims(origin) or ())
-            if node.op_type in ops.ROLES and place:
-                role = (*ops.ROLES[node.op_type][place - 1 :], "")[0]
-            else:
-                is_learned = bool(self.tensors.dims(origin)) and self.tensors.is_float(name)
-                role = ops.LOOSE_ROLES.get(node.op_type, "weights") * is_learned
-            if role:
-                self.counted.add(origin)
-                totals[role] += cells
-        return Counts(**totals)
+
+def _name(node: onnx.NodeProto) -> tuple[str, str]:
+    """A name and its block: /layer1/layer1.0/conv1/Conv is layer1.0.conv1, in layer1.0."""
+    *path, op = node.name.removeprefix("node_").strip("/").split("/")
+    path = [part for part, inner in pairwise([*path, ""]) if not inner.startswith(f"{part}.")]
+    is_module = node.op_type in (*ops.CONVOLUTIONS, "Gemm", "BatchNormalization", "MaxPool")
+    path += [] if path and is_module and op == node.op_type else [op]
+    return ".".join(path), path[0] if len(path) > 1 else ""
 
 
-def _has_weights(graph: onnx.GraphProto) -> bool:
+def _hides_layers(node: onnx.NodeProto) -> bool:
+    """Whether a branch or a loop has convolutions or dense layers inside it."""
+    inner = (child for one in node.attribute for child in one.g.node)
     return any(
-        node.op_type in (*ops.CONVOLUTIONS, *ops.PRODUCTS)
-        or any(one.HasField("g") and _has_weights(one.g) for one in node.attribute)
-        for node in graph.node
+        child.op_type in (*ops.CONVOLUTIONS, *ops.PRODUCTS) or _hides_layers(child)
+        for child in inner
     )

@@ -1,34 +1,19 @@
-"""Which of our rules stands for an ONNX operator, and which of its inputs are parameters."""
+"""Which of our rules stands for an ONNX operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any, NamedTuple
 
-from convcli.network.graph import Bank, Effect, Reach, Rule
+from convcli.errors import ConvError
+from convcli.geometry import times
+from convcli.network.graph import Bank, Effect, Rule
 from convcli.network.rules import pointwise, resizing, sliding
-from convcli.network.sizes import Shape
+from convcli.network.sizes import OPEN, Shape
 
 
 def words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
-
-# The role of each input after the first: weights, biases, buffers, or "" for a mere setting.
-_CONV = ("weights", "biases")
-_QUANTIZED = ("", "", "weights", "", "", "", "", "biases")
-ROLES: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu"), _CONV),
-    **dict.fromkeys(("InstanceNormalization", "GroupNormalization", "LayerNormalization"), _CONV),
-    **dict.fromkeys(("LSTM", "GRU", "RNN"), ("weights", "weights", "biases")),
-    **dict.fromkeys(("ConvInteger", "MatMulInteger"), ("weights",)),
-    **dict.fromkeys(("QLinearConv", "QLinearMatMul"), _QUANTIZED),
-    **dict.fromkeys(
-        ("Resize", "Upsample", "Pad", "Clip", "QuantizeLinear", "DequantizeLinear"), ()
-    ),
-    "BatchNormalization": ("weights", "biases", "buffers", "buffers"),
-    "DeformConv": ("weights", "", "biases"),
-}
-# For the other operators, the role of any stored tensor of floats. By default it is weights.
-LOOSE_ROLES = {"Add": "biases", "Sub": "buffers", "Div": "buffers", "Where": "buffers"}
 
 CONVOLUTIONS = ("Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "DeformConv")
 PRODUCTS = ("Gemm", "MatMul", "MatMulInteger", "QLinearMatMul")
@@ -63,6 +48,9 @@ class Node(NamedTuple):
     values: list[list[Any] | None]  # of each input that is small and constant
     output: tuple[int, ...] | None
     weights: tuple[int, ...] | None  # the dims of a convolution's or a product's stored operand
+    given: tuple[int, ...] | None  # those of the first input that is data
+    branches: int  # how many inputs are data
+    last: bool  # whether the data has its channels last
 
     def setting(self, name: str, place: int) -> list[Any] | None:
         """Later opsets moved many attributes among the inputs."""
@@ -72,10 +60,54 @@ class Node(NamedTuple):
 Native = tuple[Rule, dict[str, Any]] | None
 
 
-def inferred(*_: Shape, output: Shape, macs: tuple[int, ...] | None, reach: Reach) -> Effect:
+def shape_of(dims: Sequence[int] | None, last: bool) -> Shape:
+    if not dims or len(dims) < 2:
+        return Shape((), OPEN if dims is None else 1)
+    return Shape(tuple(dims[1:-1]), dims[-1]) if last else Shape(tuple(dims[2:]), dims[1])
+
+
+def native(node: Node) -> Native:
+    """Our own rule, which holds at any input size and can say what is wrong."""
+    is_scaling = node.op in JOINS and node.branches == 1 and node.output in (None, node.given)
+    if node.op in CELLWISE or is_scaling:
+        return pointwise.unchanged, {}
+    if node.op in JOINS and node.branches == len(node.dims):
+        return pointwise.add, {}
+    if node.last and node.op not in ("Concat", "Flatten", "Reshape"):
+        return None
+    return _NATIVE[node.op](node) if node.op in _NATIVE else None
+
+
+def inferred(*_: Shape, effect: Effect) -> Effect:
     """The rule of an operator that we have none for: ONNX's own answer."""
-    banks = () if macs is None else (Bank(macs[:1], 1, bias=False),)
-    return Effect(output, banks, macs and macs[1:], reach=reach)
+    return effect
+
+
+def inferred_effect(node: Node, batch: int, last: bool) -> Effect:
+    before, after = prod(node.given or [OPEN]), prod(node.output or [OPEN])
+    if node.op == "Reshape" and before and after not in (OPEN, before):  # ONNX does not check
+        raise ConvError(
+            f"The model reshapes to {times(node.output or ())}, which does not hold "
+            f"{times(node.given or ())}. Give the input size that it was exported with."
+        )
+    output = shape_of(node.output, last)
+    keeps_cells = node.op in ("Split", "Slice", *PRODUCTS) and (
+        output.size == shape_of(node.given, last).size
+    )
+    effect = Effect(output, reach="same cell" if keeps_cells else "unknown")
+    if not node.weights:
+        return effect
+    depth = prod(node.weights[1:])
+    if node.op in PRODUCTS:
+        depth = node.weights[-1] if node.attributes.get("transB") else node.weights[-2:][0]
+    places = (before if node.op == "ConvTranspose" else after) // batch
+    return effect._replace(banks=(Bank((depth,), 1, bias=False),), places=(places,))
+
+
+def _concat(node: Node) -> Native:
+    if node.branches < len(node.dims) or node.attributes["axis"] == 0:
+        return None
+    return pointwise.concat, {"axis": node.attributes["axis"], "channels_last": node.last}
 
 
 def _window(node: Node) -> dict[str, Any]:
@@ -99,8 +131,8 @@ def _conv(node: Node) -> Native:
         extra = tuple(node.attributes.get("output_padding", [0]))
         settings |= {"filters": depth * groups, "channels": filters, "output_padding": extra}
         settings["transposed"] = True
-    roles = ROLES[node.op][: len(node.dims) - 1]
-    return sliding.conv, {**settings, "kernel": kernel, "groups": groups, "bias": "biases" in roles}
+    bias = len(node.dims) > 2
+    return sliding.conv, {**settings, "kernel": kernel, "groups": groups, "bias": bias}
 
 
 def _pool(node: Node) -> Native:
@@ -162,7 +194,7 @@ def _resize(node: Node) -> Native:
     )
 
 
-NATIVE: dict[str, Callable[[Node], Native]] = {
+_NATIVE: dict[str, Callable[[Node], Native]] = {
     **dict.fromkeys(CONVOLUTIONS, _conv),
     **dict.fromkeys(PRODUCTS, _dense),
     **dict.fromkeys(("MaxPool", "AveragePool"), _pool),
@@ -173,4 +205,5 @@ NATIVE: dict[str, Callable[[Node], Native]] = {
         ("GlobalAveragePool", "GlobalMaxPool"), lambda _: (sliding.global_pool, {"keepdims": True})
     ),
     "Pad": _pad,
+    "Concat": _concat,
 }

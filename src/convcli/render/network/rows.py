@@ -1,5 +1,6 @@
 """A summary as the rows of a table, in text. The terminal and LaTeX both lay these out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -44,7 +45,7 @@ def rows(summary: Summary) -> Iterator[Row]:
         yield Row("input", {"Output": summary.layout.show(summary.input)})
     names = {INPUT: "input"}
     previous: tuple[object, ...] = ()
-    for block, members in groupby(enumerate(summary.layers), lambda one: one[1].layer.block):
+    for block, members in groupby(_numbered(summary), lambda one: one[1].layer.block):
         numbered = list(members)
         steps = [step for _, step in numbered]
         pattern = tuple(
@@ -121,6 +122,14 @@ class _Cells:
             "Share": f"{share:.1f}%" if share >= 0.05 else "<0.1%" * bool(params),
             "MACs": f"{macs:,}" if macs else "",
         }
+
+
+def _numbered(summary: Summary) -> Iterator[tuple[int, Step]]:
+    """A block of one layer needs no heading."""
+    members = Counter(step.layer.block for step in summary.layers)
+    for index, step in enumerate(summary.layers):
+        is_alone = members[step.layer.block] == 1
+        yield index, step._replace(layer=step.layer._replace(block="")) if is_alone else step
 
 
 def _labelled(

@@ -88,7 +88,7 @@ class _Layers:
 
     def __init__(self, summary: Summary, command: str, finished: bool) -> None:
         self.columns = rows.columns(summary, command)
-        self.legend = summary.layout.legend(len(summary.input.size))
+        self.legend = summary.layout.legend(max(len(step.input.size) for step in summary.layers))
         self.header = rows.Row("Layer", {name: name for name in self.columns}, is_heading=True)
         self.body = list(rows.rows(summary))
         self.footer = [rows.total(summary)._replace(is_heading=True)] * finished
@@ -104,7 +104,8 @@ class _Layers:
         longest = max(cell_len(row.label) + 2 * row.depth for row in everything)
         room = max(4, min(longest, options.max_width - sum(widths.values())))
         rule = Text("─" * min(room + sum(widths.values()), options.max_width), "note")
-        for section in ([self.header], self.body, self.footer):
+        footer = [row for row in self.footer if row.cells.keys() & widths.keys()]
+        for section in ([self.header], self.body, footer):
             if section and section[0] is not self.header:
                 yield rule
             for row in section:
@@ -115,7 +116,7 @@ class _Layers:
         labels = " ".join(row.label for row in self.body)
         if marks := [meaning for mark, meaning in _MARKS.items() if re.search(mark, labels)]:
             yield f"{'; '.join(marks)}."
-        if "Output" in widths:
+        if "Output" in widths and "×" in self.legend:
             field = " Field is the receptive field." * ("Field" in widths)
             yield f"Sizes are {self.legend}.{field}"
         if hidden := [name for name in self.columns if name not in widths]:
