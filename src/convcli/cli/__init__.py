@@ -1,5 +1,6 @@
 """The command line: finds the command, runs it, and turns every failure into a short message."""
 
+import gc
 import io
 import os
 import signal
@@ -81,6 +82,7 @@ def run(args: list[str]) -> int:
 def main() -> NoReturn:
     # Our own threads use every core. This must be said before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports make many objects and no rubbish
     sys.set_int_max_str_digits(0)  # limits.DIGITS bounds what comes in
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
     # A closed stream becomes one that cannot be written, or that nobody reads.

@@ -18,6 +18,10 @@ BLOCK_BYTES = 512 * 1024
 UNFOLDED_BYTES = 2 * 1024 * 1024
 WORTH_A_THREAD = 300_000  # nanoseconds of work
 
+# glibc gives large freed blocks back to the system, and the next strip then faults every page in
+# again. Once it has seen one this large freed, it keeps them. No page of this one is touched.
+np.empty(30 << 20, np.uint8)
+
 Block = tuple[range, ...]  # of the batch, the rows and the columns of the result
 
 

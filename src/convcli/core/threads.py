@@ -14,11 +14,12 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _NAME = "convcli-worker"
+_busy = threading.local()
 
 
 def in_order(work: Callable[[T], R], items: Sequence[T], jobs: int = CORES) -> Iterator[R]:
     """`map` on several threads, running only a little ahead so that memory stays bounded."""
-    if len(items) < 2 or jobs < 2 or threading.current_thread().name.startswith(_NAME):
+    if _is_serial(items, jobs):
         yield from map(work, items)
         return
     running: deque[Future[R]] = deque()
@@ -35,7 +36,31 @@ def in_order(work: Callable[[T], R], items: Sequence[T], jobs: int = CORES) -> I
 
 
 def for_each(work: Callable[[T], object], items: Sequence[T], jobs: int = CORES) -> None:
-    deque(in_order(work, items, jobs), maxlen=0)
+    """Like `in_order` with no results. The caller works too, so a short job waits for no one."""
+    if _is_serial(items, jobs):
+        deque(map(work, items), maxlen=0)
+        return
+    waiting = iter(items)
+
+    def drain() -> None:
+        _busy.now = True
+        try:
+            deque(map(work, waiting), maxlen=0)
+        finally:
+            _busy.now = False
+            deque(waiting, maxlen=0)  # after a fault, the others find nothing left
+
+    with _one_blas_thread():
+        helpers = [_pool(jobs).submit(drain) for _ in range(jobs - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def _is_serial(items: Sequence[object], jobs: int) -> bool:
+    nested = getattr(_busy, "now", False) or threading.current_thread().name.startswith(_NAME)
+    return nested or len(items) < 2 or jobs < 2
 
 
 @cache

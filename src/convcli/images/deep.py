@@ -1,4 +1,4 @@
-"""PNG and Netpbm with more than 8 bits a sample, which Pillow cuts down without a word."""
+"""PNG through libpng, and deep Netpbm. Pillow cuts 16-bit colour to 8 bits without a word."""
 
 import numpy as np
 from PIL import Image
@@ -32,13 +32,9 @@ def read(source: PictureFile, image: Image.Image) -> Picture:
 
 
 def frame_from(samples: Array, orientation: int = 1, duration: float | None = None) -> Frame:
-    """A frame from H,W or H,W,C samples. Pillow holds those of 8 bits."""
-    samples = np.atleast_3d(samples)
-    if samples.dtype != np.uint8:
-        return Frame(
-            samples.astype(samples.dtype.newbyteorder("="), copy=False), orientation, duration
-        )
-    return Frame(to_pillow(samples), orientation, duration)
+    """A frame from H,W or H,W,C samples."""
+    samples = np.atleast_3d(samples).astype(samples.dtype.newbyteorder("="), copy=False)
+    return Frame(samples, samples.shape[2], orientation, duration)
 
 
 def to_pillow(samples: Array) -> Image.Image:

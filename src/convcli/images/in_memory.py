@@ -25,9 +25,9 @@ from convcli.images.settings import Settings
 def samples(data: bytes, name: str) -> Array:
     """A picture file's samples, upright: H,W or H,W,C, or N,H,W,C for several frames."""
     frames = PictureFile(io.BytesIO(data), name).picture().frames
-    if len({frame.shape for frame in frames}) > 1:
-        raise ConvError(f"The pages of {name} differ in size or colour. Save one at a time.")
     arrays = [planes_of(frame).whole(CORES) for frame in frames]
+    if len({array.shape for array in arrays}) > 1:
+        raise ConvError(f"The pages of {name} differ in size or colour. Save one at a time.")
     return np.stack(arrays) if len(arrays) > 1 else _squeezed(arrays[0])
 
 

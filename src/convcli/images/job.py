@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from convcli.core.catalogue import KEEPING
 from convcli.errors import ConvError
 from convcli.images import filtering, saving
 from convcli.images.formats import RAW, Format
-from convcli.images.picture import Frame, Metadata
+from convcli.images.picture import Metadata
 from convcli.images.planes import planes_of
-from convcli.images.reading import PictureFile
+from convcli.images.reading import PictureFile, frame_of
 from convcli.images.recipe import Filter
 from convcli.images.saving import Result
 from convcli.images.thumbnail import Thumbnail
@@ -83,9 +83,9 @@ class Job:
         picture = source.picture(recipe.grey)
         metadata = picture.metadata
         if recipe.role != KEEPING:  # edge strengths are not colours
-            metadata = replace(metadata, profile=None, colour_chunks={})
+            metadata = metadata._replace(profile=None, colour_chunks=())
         if not self.keep_exif:
-            metadata = replace(metadata, exif=None)
+            metadata = metadata._replace(exif=None)
         frames = [filtering.picture(frame, recipe, clipping) for frame in picture.frames]
         return Result(frames, [frame.duration for frame in picture.frames], metadata)
 
@@ -97,4 +97,4 @@ class Job:
                 f"{source.name} has several frames, and a sheet shows one. Leave out --sheet."
             )
         image = sheet([(recipe, source.picture(recipe.grey).frames[0]) for recipe in self.filters])
-        return Result([planes_of(Frame(image))], [None], Metadata())
+        return Result([planes_of(frame_of(image))], [None], Metadata())

@@ -77,13 +77,13 @@ def _harmless(exif: Image.Exif) -> Image.Exif | None:
     return kept or None
 
 
-def _colour_chunks(image: Image.Image) -> dict[bytes, bytes]:
+def _colour_chunks(image: Image.Image) -> tuple[tuple[bytes, bytes], ...]:
     info, chunks = image.info, {}
     if image.format != "PNG":
-        return {}
+        return ()
     if "srgb" in info and not info.get("icc_profile"):
         chunks[b"sRGB"] = bytes([info["srgb"]])
     for name, values in ((b"gAMA", [info.get("gamma", 0)]), (b"cHRM", info.get("chromaticity"))):
         if values and all(values):
             chunks[name] = b"".join(math.floor(v * 1e5 + 0.5).to_bytes(4) for v in values)
-    return chunks
+    return tuple(chunks.items())

@@ -4,28 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image
 
 from convcli.core.blocks import even_runs
 from convcli.core.borders import pieces
-from convcli.core.numeric import Array, DType
+from convcli.core.numeric import Array, DType, is_float
 from convcli.core.threads import for_each, in_order
 from convcli.images.picture import Frame
 
-LUMA = (0.299, 0.587, 0.114)  # Rec. 601
+LUMA = np.array([19595, 38470, 7471]) / 2**16  # Rec. 601, in steps that float32 sums exactly
 STRIP_CELLS = 400_000
-# For each EXIF orientation: whether the rows that end up first are stored last, and the turn.
-TURNS = {
-    1: (False, None),
-    2: (False, Image.Transpose.FLIP_LEFT_RIGHT),
-    3: (True, Image.Transpose.ROTATE_180),
-    4: (True, Image.Transpose.FLIP_TOP_BOTTOM),
-    5: (False, Image.Transpose.TRANSPOSE),
-    6: (False, Image.Transpose.ROTATE_270),
-    7: (True, Image.Transpose.TRANSVERSE),
-    8: (True, Image.Transpose.ROTATE_90),
-}
-MIRRORED = (2, 3, 6, 7)
+# The EXIF orientations that reverse the rows, and the columns, once rows run across.
+UPSIDE_DOWN, MIRRORED = (3, 4, 7, 8), (2, 3, 6, 7)
 
 
 @dataclass(frozen=True)
@@ -44,10 +33,10 @@ class Planes:
             self, shape=shape, read=lambda rows: change(self.read(rows)), dtype=dtype, bound=None
         )
 
-    def strips(self, multiple: int = 1) -> list[range]:
+    def strips(self, multiple: int = 1, most: int = 2**31) -> list[range]:
         """Small enough for the cache, yet tall enough that little is read twice."""
         planes, height, width = self.shape
-        rows = max(STRIP_CELLS // (planes * width), 2 * self.halo, multiple)
+        rows = min(most, max(STRIP_CELLS // (planes * width), 2 * self.halo, multiple))
         if multiple == 1:
             return even_runs(height, rows)
         rows -= rows % multiple
@@ -109,43 +98,26 @@ def white_of(dtype: DType) -> int:
 
 def planes_of(frame: Frame, grey: bool = False) -> Planes:
     """The frame's own samples, upright, with alpha last if it has any."""
-    height, width, channels = frame.shape
-    grey = grey and channels > 2
-    dtype = np.dtype(np.uint8) if isinstance(frame.pixels, Image.Image) else frame.pixels.dtype
+    samples = np.asarray(frame.samples)[:, :, : frame.channels]
+    planes = samples.transpose((2, 1, 0) if frame.sideways else (2, 0, 1))
+    planes = planes[:, :: -1 if frame.orientation in UPSIDE_DOWN else 1]
+    planes = planes[:, :, :: -1 if frame.orientation in MIRRORED else 1]
+    grey = grey and len(planes) > 2
 
     def read(rows: range) -> Array:
-        if TURNS[frame.orientation][0]:
-            rows = range(height - rows.stop, height - rows.start)
-        if isinstance(frame.pixels, Image.Image):
-            return _from_pillow(frame.pixels, rows, frame, grey)
-        return _from_array(frame.pixels, rows, frame, grey)
+        strip = planes[:, rows.start : rows.stop]
+        return as_grey(strip) if grey else strip
 
-    bound = None if dtype.kind == "f" else white_of(dtype)
-    return Planes((channels - 2 * grey, height, width), read, dtype, bound, finite=bool(bound))
-
-
-def _from_pillow(image: Image.Image, rows: range, frame: Frame, grey: bool) -> Array:
-    if frame.sideways:
-        strip = image.crop((rows.start, 0, rows.stop, image.height))
-    else:
-        strip = image.crop((0, rows.start, image.width, rows.stop))
-    if grey:
-        strip = strip.convert("LA" if strip.mode == "RGBA" else "L")
-    if (turn := TURNS[frame.orientation][1]) is not None:
-        strip = strip.transpose(turn)
-    return np.moveaxis(np.atleast_3d(np.asarray(strip)), 2, 0)
-
-
-def _from_array(samples: Array, rows: range, frame: Frame, grey: bool) -> Array:
-    planes = samples.transpose((2, 1, 0) if frame.sideways else (2, 0, 1))
-    strip = planes[:, rows.start : rows.stop]
-    strip = strip[:, :: -1 if TURNS[frame.orientation][0] else 1]
-    strip = strip[:, :, :: -1 if frame.orientation in MIRRORED else 1]
-    return as_grey(strip) if grey else strip
+    bound = None if is_float(planes) else white_of(planes.dtype)
+    shape = len(planes) - 2 * grey, planes.shape[1], planes.shape[2]
+    return Planes(shape, read, planes.dtype, bound, finite=not is_float(planes))
 
 
 def as_grey(strip: Array) -> Array:
     """Red, green and blue as one plane of the same type. Alpha is left as it is."""
-    luma = np.tensordot(LUMA, strip[:3], 1)[None]
-    luma = luma if strip.dtype.kind == "f" else np.rint(luma)
-    return np.concatenate([luma.astype(strip.dtype), strip[3:]])
+    colours = strip[:3].astype(np.float32 if strip.dtype == np.uint8 else np.float64, order="C")
+    luma = (LUMA.astype(colours.dtype) @ colours.reshape(3, -1)).reshape(1, *strip.shape[1:])
+    if not is_float(strip):
+        luma += 0.5
+    grey: Array = luma.astype(strip.dtype)
+    return np.concatenate([grey, strip[3:]]) if len(strip) > 3 else grey

@@ -17,7 +17,7 @@ COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 SUB, UP = 1, 2
 ZLIB_START, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 ADLER_BASE = 65521
-LEVEL = 2
+LEVEL = 1
 
 
 def encode(
@@ -55,7 +55,7 @@ def _chunk(kind: bytes, data: bytes) -> bytes:
 
 
 def _described(metadata: Metadata) -> Iterator[bytes]:
-    yield from (_chunk(kind, data) for kind, data in metadata.colour_chunks.items())
+    yield from (_chunk(kind, data) for kind, data in metadata.colour_chunks)
     if metadata.profile:
         yield _chunk(b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(metadata.profile))
     if metadata.dpi:

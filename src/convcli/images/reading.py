@@ -2,14 +2,16 @@
 
 import io
 import logging
+import mmap
 import struct
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from PIL import Image, UnidentifiedImageError
 
@@ -81,10 +83,13 @@ class PictureFile:
             )
 
     def open(self) -> Image.Image:
+        """Straight to the format's own reader, so that Pillow loads no other."""
         self.file.seek(0)
-        if self.kind != "Heif":
-            import_module(f"PIL.{self.kind}ImagePlugin")
-        return Image.open(self.file, formats=[self.kind.upper()])
+        if self.kind == "Heif":
+            return Image.open(self.file, formats=["HEIF"])
+        plugin = import_module(f"PIL.{self.kind}ImagePlugin")
+        image: Image.Image = getattr(plugin, f"{self.kind}ImageFile")(self.file)
+        return image
 
     def _identify(self) -> str:
         found = (kind for at, starts, kind in SIGNATURES if self.head.startswith(starts, at))
@@ -127,14 +132,14 @@ class PictureFile:
             from convcli.images import deep
 
             return deep.read(self, image)
-        if grey:
-            image.draft("L", None)
-        if not self.several_frames:
-            frames = [frame_of(image)]
+        if self.kind == "Jpeg" and image.mode != "CMYK":
+            frames = [_jpeg_frame(image, grey)]
+        elif self.several_frames:
+            frames = [frame_of(image) for _ in self.each_frame(image)]
+            if len({frame.channels for frame in frames}) > 1:  # a GIF's frames can differ
+                frames = [frame_of(image, "RGBA") for _ in self.each_frame(image)]
         else:
-            frames = [frame_of(image, copy=True) for _ in self.each_frame(image)]
-            if any(frame.shape[2] == 4 for frame in frames):  # a GIF's frames can differ
-                frames = [_with_alpha(frame) for frame in frames]
+            frames = [frame_of(image)]
         return Picture(frames, metadata.of(image, frames[0]))
 
     def each_frame(self, image: Image.Image) -> Iterator[None]:
@@ -161,7 +166,9 @@ class PictureFile:
         except Image.DecompressionBombError as error:
             raise ConvError(f"{self.name} is past Pillow's own limit: {error}") from None
         except Exception as error:  # codecs raise anything, from SyntaxError to struct.error
-            unhelpful = isinstance(error, UnidentifiedImageError | struct.error | LookupError)
+            unhelpful = isinstance(
+                error, UnidentifiedImageError | SyntaxError | struct.error | LookupError
+            )
             reason = "" if unhelpful else f" ({str(error).strip()[:200]})"
             raise ConvError(f"{self.name} is damaged or truncated{reason}.") from None
 
@@ -173,18 +180,40 @@ def netpbm_white(image: Image.Image) -> int:
     return 65535 if image.mode == "I" else 255
 
 
-def frame_of(image: Image.Image, copy: bool = False) -> Frame:
+def frame_of(image: Image.Image, mode: str | None = None) -> Frame:
     """The image's current frame, with its palette, transparency or inks expanded."""
     image.load()
-    if image.mode == "CMYK" or image.mode == "LAB":
-        pixels = metadata.in_srgb(image, image.info.get("icc_profile"))
+    colours = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    mode = mode or colours + "A" * image.has_transparency_data
+    if image.mode in ("CMYK", "LAB"):
+        plain = metadata.in_srgb(image, image.info.get("icc_profile"))
     else:
-        colours = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-        mode = colours + "A" * image.has_transparency_data
-        pixels = image.convert(mode) if copy or mode != image.mode else image
-    return Frame(pixels, metadata.orientation(image), image.info.get("duration"))
+        plain = image if mode == image.mode else image.convert(mode)
+    samples = memoryview(plain.tobytes()).cast("B", (plain.height, plain.width, len(mode)))
+    return Frame(samples, len(mode), metadata.orientation(image), image.info.get("duration"))
 
 
-def _with_alpha(frame: Frame) -> Frame:
-    assert isinstance(frame.pixels, Image.Image)
-    return Frame(frame.pixels.convert("RGBA"), frame.orientation, frame.duration)
+def _jpeg_frame(image: Any, grey: bool) -> Frame:
+    """Decode into memory of our own, which NumPy can then use without a copy."""
+    if grey:
+        image.draft("L", None)
+    stored = "RGBX" if image.mode == "RGB" else "L"
+    memory = _large_memory(image.height * image.width * len(stored))
+    image.im = Image.frombuffer(stored, image.size, memory, "raw", stored, 0, 1).im
+    image.decodermaxblock = 1 << 22  # each block has to wait for the GIL
+    image.load()
+    samples = memoryview(memory).cast("B", (image.height, image.width, len(stored)))
+    return Frame(samples, min(3, len(stored)), metadata.orientation(image))
+
+
+def _large_memory(size: int) -> Any:
+    """In huge pages where there are any: touching small ones takes as long as decoding."""
+    if sys.platform != "linux":
+        return bytearray(size)
+    try:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except OSError:
+        raise MemoryError from None
+    with suppress(OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory

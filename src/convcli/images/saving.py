@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -17,8 +16,9 @@ from convcli.images import transparency
 from convcli.images.deep import to_pillow
 from convcli.images.formats import FORMATS, Format, format_for
 from convcli.images.metadata import colour_space, in_srgb
-from convcli.images.picture import Frame, Metadata
+from convcli.images.picture import Metadata
 from convcli.images.planes import Planes, as_grey, planes_of
+from convcli.images.reading import frame_of
 from convcli.images.tones import Clipping, at_depth
 
 QUALITY = 90
@@ -49,7 +49,7 @@ def save(
     _check_shapes(frames, kind)
     space = b"RGB " if frames[0].shape[0] > 2 else b"GRAY"
     if colour_space(metadata.profile) != space or space not in kind.profiles:
-        metadata = replace(metadata, profile=None)
+        metadata = metadata._replace(profile=None)
     # An APNG may start with a still, for programs that cannot animate.
     still = result.durations[0] is None and result.durations[-1] is not None
     durations = [FRAME_TIME if time is None else time for time in result.durations]
@@ -59,6 +59,10 @@ def save(
         from convcli.images import png
 
         pieces = png.encode(frames, result.durations if still else durations, metadata, jobs)
+    elif kind.name == "JPEG":
+        from convcli.images import jpeg
+
+        pieces = jpeg.encode(frames[0], quality or QUALITY, metadata, jobs)
     elif kind.name in ("PPM", "PGM"):
         pieces = _netpbm(frames[0], jobs)
     elif any(frame.dtype != np.uint8 for frame in frames):
@@ -72,7 +76,7 @@ def save(
 
 
 def save_drawing(image: Image.Image, target: str) -> None:
-    result = Result([planes_of(Frame(image))], [None], Metadata())
+    result = Result([planes_of(frame_of(image))], [None], Metadata())
     save(result, target, format_for(target), None, CORES, Clipping())
 
 
@@ -147,10 +151,8 @@ def _by_pillow(
     quality: int | None,
 ) -> Iterator[bytes]:
     first, *others = (_for_gif(f) if kind.name == "GIF" else to_pillow(f) for f in frames)
-    options: dict[str, Any] = {"icc_profile": metadata.profile, "dpi": metadata.dpi}
-    options["exif"] = metadata.exif and metadata.exif.tobytes()
-    options = {name: value for name, value in options.items() if value}
-    if kind.name in ("JPEG", "AVIF", "WEBP"):
+    options = metadata.for_pillow()
+    if kind.name in ("AVIF", "WEBP"):
         options["quality"] = quality or QUALITY
     if kind.name == "WEBP" and quality is None:
         options |= {"lossless": True, "quality": 25, "method": 1}  # here, how hard it tries

@@ -33,9 +33,9 @@ def read(source: PictureFile) -> Picture:
     image, found = source.open(), None
     for place, page in enumerate(pages):
         image.seek(page.index)
-        frames[place] = frame = frames[place] or frame_of(image, copy=len(pages) > 1)
+        frames[place] = frame = frames[place] or frame_of(image)
         # Pillow has already turned the page upright, but not its resolution.
-        found = found or metadata.of(image, Frame(frame.pixels, _orientation(page)))
+        found = found or metadata.of(image, frame._replace(orientation=_orientation(page)))
     return Picture([frame for frame in frames if frame], found or Metadata())
 
 

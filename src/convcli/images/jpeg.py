@@ -1,0 +1,65 @@
+"""JPEG on all cores: each strip is encoded alone, and restart markers join them into one scan."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+from imagecodecs import jpeg8_encode
+from PIL import Image
+
+from convcli.core.threads import in_order
+from convcli.errors import ConvError
+from convcli.geometry import ceil_div
+from convcli.images.picture import Metadata
+from convcli.images.planes import Planes, interleave
+
+START, END = b"\xff\xd8", b"\xff\xd9"
+TABLES, FRAME, INTERVAL, SCAN = 0xDB, 0xC0, 0xDD, 0xDA
+FIRST_RESTART = 0xD0
+LONGEST_INTERVAL = 65_535  # blocks
+
+
+def encode(frame: Planes, quality: int, metadata: Metadata, jobs: int) -> Iterator[bytes]:
+    channels, height, width = frame.shape
+    block = 8 if channels == 1 else 16  # colour is stored at half the resolution
+    blocks_across = ceil_div(width, block)
+    strips = frame.strips(multiple=block, most=LONGEST_INTERVAL // blocks_across * block)
+
+    def compress(rows: range) -> bytes:
+        pixels = interleave(frame.pixels(rows), np.empty((len(rows), width, channels), np.uint8))
+        # The standard Huffman tables, so that every strip has the same.
+        return bytes(jpeg8_encode(pixels, quality, subsampling="420", optimize=False))
+
+    for number, strip in enumerate(in_order(compress, strips, jobs)):
+        scan = _find(SCAN, strip)
+        if number == 0:
+            size = _find(FRAME, strip) + 5
+            interval = blocks_across * ceil_div(len(strips[0]), block)
+            yield _described(metadata) + strip[_find(TABLES, strip) : size]
+            yield height.to_bytes(2) + strip[size + 2 : scan]
+            yield bytes([0xFF, INTERVAL, 0, 4]) + interval.to_bytes(2) + strip[scan : -len(END)]
+        else:
+            restart = bytes([0xFF, FIRST_RESTART + (number - 1) % 8])
+            yield restart + strip[_after(scan, strip) : -len(END)]
+    yield END
+
+
+def _described(metadata: Metadata) -> bytes:
+    """The segments that come before the tables, as Pillow writes them for a single pixel."""
+    buffer = io.BytesIO()
+    try:
+        Image.new("L", (1, 1)).save(buffer, "JPEG", **metadata.for_pillow())
+    except ValueError as error:
+        raise ConvError(f"{error} for a JPEG. Leave out --keep-exif.") from None
+    return buffer.getvalue()[: _find(TABLES, buffer.getvalue())]
+
+
+def _find(marker: int, data: bytes) -> int:
+    place = len(START)
+    while data[place + 1] != marker:
+        place = _after(place, data)
+    return place
+
+
+def _after(segment: int, data: bytes) -> int:
+    return segment + 2 + int.from_bytes(data[segment + 2 : segment + 4])
