@@ -19,6 +19,7 @@ LAYERS = [
     "geometry",
     "files",
     "limits",
+    "records",
     "errors",
 ]
 HOMES = {

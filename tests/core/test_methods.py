@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from convcli.core.factors import separate
 from convcli.core.methods import Slide
 from convcli.core.methods.banded import BandedAcross, BandedDown
+from convcli.core.methods.dotted import Dotted
 from convcli.core.methods.fourier import Fourier
 from convcli.core.methods.shifted import ShiftedAdds
 from convcli.core.methods.unfolded import Unfolded
@@ -17,6 +18,7 @@ METHODS = {
     "shifted": ShiftedAdds,
     "down": BandedDown,
     "across": BandedAcross,
+    "dotted": Dotted,
     "separable": lambda kernel, slide: Separable(kernel[:, 0], kernel[0] / kernel[0, 0], slide),
     "fourier": lambda kernel, slide: Fourier(kernel, slide, direct=ShiftedAdds(kernel, slide)),
     "unfolded": lambda kernel, slide: Unfolded(kernel[None, None], 1, slide),
@@ -26,23 +28,29 @@ METHODS = {
 @pytest.mark.parametrize("name", METHODS)
 def test_method(rng, name):
     for _ in range(25):
-        size = (1 if name == "across" else rng.integers(1, 4), rng.integers(1, 5))
+        size = (1 if name in ("across", "dotted") else rng.integers(1, 4), rng.integers(1, 5))
         kernel = rng.normal(size=size)
         if name == "separable":
             kernel = np.outer(kernel[:, 0], kernel[0])
         stride, dilation = (tuple(rng.integers(1, 4, 2).tolist()) for _ in range(2))
-        height, width = rng.permutation([rng.integers(10, 24), rng.integers(10, 170)])
+        if name == "dotted":
+            stride = dilation = 1, 1
+        height, width = rng.permutation(
+            [rng.integers(1 if name == "across" else 10, 24), rng.integers(10, 400)]
+        )
+        width = max(width, 10)
         block = rng.normal(size=(rng.integers(1, 3), 1, height, width))
         method = METHODS[name](kernel, Slide(stride, dilation, block.dtype, 10**6))
         want = naive.convolve(block, kernel[None, None], stride, dilation, "valid")
         original = block.copy()
-        assert_allclose(method(block), want.astype(float), atol=1e-12)
+        method(block, got := np.full(want.shape, np.nan))
+        assert_allclose(got, want.astype(float), atol=1e-12)
         assert np.array_equal(block, original)
 
 
 @pytest.mark.parametrize(
     ("size", "method"),
-    [((1, 2), ShiftedAdds), ((1, 101), BandedAcross), ((7, 7), BandedDown), ((1, 4000), Fourier)],
+    [((1, 1), ShiftedAdds), ((1, 101), BandedAcross), ((7, 7), BandedDown), ((1, 4000), Fourier)],
 )
 def test_the_planner_uses_every_method(rng, size, method):
     slide = Slide((1, 1), (1, 1), np.dtype(float), 4_000_000)

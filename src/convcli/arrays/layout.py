@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from convcli.arrays import lines
 from convcli.arrays.lines import Line
 from convcli.arrays.number import NOT_FINITE
 from convcli.errors import ConvError, quoted
+from convcli.records import record
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
@@ -22,7 +22,7 @@ _VALUE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     delimiter: str
     headers: list[list[str]]  # names, then perhaps units

@@ -1,12 +1,11 @@
 """What the reader is told, and what it hands back."""
 
-from dataclasses import dataclass
-
 from convcli.core.numeric import Array
 from convcli.errors import ConvError
+from convcli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     """The options that say how to read an array."""
 
@@ -21,7 +20,7 @@ class Reading:
 DEFAULT = Reading()
 
 
-@dataclass(frozen=True)
+@record
 class Numbers:
     """An array, with the axis order that its source records, if any."""
 

@@ -1,7 +1,7 @@
 """What conv1d and conv2d do: read the arrays, run the layer, and hand the result on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +15,7 @@ from convcli.core.layer import Kernel, Layer, Settings
 from convcli.core.numeric import Array, joined
 from convcli.errors import UsageError
 from convcli.geometry import parse_counts
+from convcli.records import record
 
 if TYPE_CHECKING:
     from convcli.core.working import Working
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 ARRAY_OPTIONS = ("pointwise", "bias", "offsets", "mask")
 
 
-@dataclass(frozen=True)
+@record
 class Extras:
     """What is wanted beside the result."""
 

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from convcli import files
 from convcli.errors import UsageError, listed
+from convcli.records import record
 from convcli.render.text import ASCII_FALLBACK, printable
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ EXTENSIONS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     target: str
     format: str

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +18,14 @@ from convcli.errors import UsageError, counted
 from convcli.images.formats import Format, format_for, format_of
 from convcli.images.reading import PictureFile, take_charge_of_codecs
 from convcli.images.settings import Settings
+from convcli.records import record
 from convcli.render.text import one_line
 
 if TYPE_CHECKING:
     from convcli.images.job import Job, Outcome
 
 
-@dataclass(frozen=True)
+@record
 class Call:
     sources: tuple[str, ...]
     kernel_sources: tuple[str, ...]

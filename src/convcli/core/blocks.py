@@ -7,15 +7,14 @@ from itertools import product
 import numpy as np
 
 from convcli.core.borders import region
-from convcli.core.methods import Slide
+from convcli.core.methods import Method, Slide
 from convcli.core.methods.unfolded import Unfolded
 from convcli.core.numeric import Array, DType, is_float
-from convcli.core.planner import Costed, plan
+from convcli.core.planner import plan
 from convcli.core.threads import CORES, for_each
 from convcli.geometry import Axis, ceil_div
 
-BLOCK_BYTES = 512 * 1024
-UNFOLDED_BYTES = 2 * 1024 * 1024
+BLOCK_BYTES = 2 * 1024 * 1024
 WORTH_A_THREAD = 300_000  # nanoseconds of work
 
 # glibc gives large freed blocks back to the system, and the next strip then faults every page in
@@ -36,6 +35,7 @@ def slide_over(
         (rows.dilation, columns.dilation),
         weights.dtype,
         math.prod(shape),
+        long_rows=columns.output > 10_000,
     )
     method = plan(weights, groups, slide, finite=not is_float(x))
     result = np.empty((len(x), len(weights), *shape[1:]), result_type)
@@ -43,39 +43,50 @@ def slide_over(
     def fill(block: Block) -> None:
         batch, down, across = (slice(part.start, part.stop) for part in block)
         spans = rows.reach(block[1]), columns.reach(block[2])
+        target = result[batch, :, down, across]
+        sums = target if result_type == weights.dtype else np.empty(target.shape, weights.dtype)
         with np.errstate(all="ignore"):
-            sums = method(region(x[batch], spans, border, weights.dtype))
-            if is_float(result):
-                np.add(sums, 0.0, out=result[batch, :, down, across])  # turns -0.0 into 0.0
-            else:
-                result[batch, :, down, across] = sums
+            method(region(x[batch], spans, border, weights.dtype), sums)
+        if sums is not target:
+            target[...] = sums
 
     sizes = _block_sizes(shape, axes, method, x.shape[1] * weights.itemsize)
     jobs = 1 if result_type.hasobject or method.cost < WORTH_A_THREAD else CORES
-    for_each(fill, list(product(*map(even_runs, shape, sizes))), jobs)
+    for_each(fill, _blocks(shape, sizes, jobs), jobs)
     return result
 
 
-def even_runs(size: int, longest: int) -> list[range]:
-    """0..size cut into runs of nearly equal length."""
-    length = ceil_div(size, ceil_div(size, longest))
-    return [range(start, min(start + length, size)) for start in range(0, size, length)]
+def even_runs(size: int, longest: int, multiple: int = 1) -> list[range]:
+    """0..size cut into runs of nearly equal length, and if it can be into a `multiple` of them."""
+    count = min(size, ceil_div(size, longest * multiple) * multiple)
+    return [range(size * run // count, size * (run + 1) // count) for run in range(count)]
+
+
+def _blocks(shape: Sequence[int], sizes: Sequence[int], jobs: int) -> list[Block]:
+    """As many for each thread, by cutting the outermost axis that is cut at all a little finer."""
+    runs = list(map(even_runs, shape, sizes))
+    if math.prod(map(len, runs)) % jobs:
+        for axis in (axis for axis, cuts in enumerate(runs) if len(cuts) > 1):
+            runs[axis] = even_runs(shape[axis], sizes[axis], jobs)
+            if len(runs[axis]) % jobs == 0:
+                break
+    return list(product(*runs))
 
 
 def _block_sizes(
-    shape: tuple[int, int, int], axes: Sequence[Axis], method: Costed, cell_bytes: int
+    shape: tuple[int, int, int], axes: Sequence[Axis], method: Method, cell_bytes: int
 ) -> tuple[int, int, int]:
     _, height, width = shape
     if isinstance(method, Unfolded):
         window_bytes = method.cells_per_window * method.matrix.itemsize
         # Each block reads all the weights, so it needs enough windows to pay for that.
-        outputs = max(UNFOLDED_BYTES // window_bytes, min(1024, 4 * method.matrix.shape[1]))
+        outputs = max(BLOCK_BYTES // window_bytes, min(256, 2 * method.matrix.shape[1]))
         least_rows = least_columns = 1
     else:
         outputs = BLOCK_BYTES // (cell_bytes * axes[0].stride * axes[1].stride)
         # A block reads its neighbours' edges again, so it must be large beside the kernel.
-        least_rows = min(height, 8 * ceil_div(axes[0].span, axes[0].stride) - 7)
-        least_columns = (8 if height > 1 else 28) * ceil_div(axes[1].span, axes[1].stride)
+        least_rows = min(height, 12 * ceil_div(axes[0].span, axes[0].stride) - 11)
+        least_columns = (8 if height > 1 else 32) * ceil_div(axes[1].span, axes[1].stride)
     columns = min(width, max(outputs // least_rows, least_columns))
     rows = min(height, max(outputs // columns, least_rows))
     return max(1, outputs // (rows * columns)), rows, columns

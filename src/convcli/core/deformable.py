@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 
@@ -16,12 +15,13 @@ from convcli.core.numeric import Array, DType, is_float
 from convcli.core.threads import in_order
 from convcli.errors import ConvError
 from convcli.geometry import Axis, times
+from convcli.records import record
 
 BLOCK_CELLS = 1 << 18
 FAR_OUTSIDE = 2**62
 
 
-@dataclass(frozen=True)
+@record
 class Deformation:
     offsets: Array  # N, offset group, tap, axis, *output
     mask: Array | None  # N, offset group, tap, *output

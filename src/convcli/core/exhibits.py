@@ -1,7 +1,7 @@
 """What there is to show of a layer: its arrays, cut into labelled signals or matrices."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from convcli.core.layer import Layer
 from convcli.core.numeric import Array, Number
 from convcli.core.working import Step, Working
 from convcli.geometry import Pair, times
+from convcli.records import record
 
 MOST_STEPS = 120  # of the working of all cells
 MOST_STEPS_OF_A_CELL = 40
@@ -25,7 +26,7 @@ def ends(count: int, most: int | None) -> list[int | None]:
     return [*range(most // 2), None, *range(count - (most - 1) // 2, count)]
 
 
-@dataclass(frozen=True)
+@record
 class Plane:
     """A matrix, or a signal as one row, inside its padding. Cells are read one at a time."""
 
@@ -48,7 +49,7 @@ class Plane:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Exhibit:
     role: str  # input, kernel or result
     planes: list[Plane | None]  # None stands for those left out

@@ -1,7 +1,7 @@
 """'Why is my answer different?': trying the usual causes against the numbers that a user has."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,11 +14,12 @@ from convcli.core.numeric import Array, is_float, is_whole
 from convcli.core.presets import PRESETS
 from convcli.errors import ConvError
 from convcli.geometry import BORDERS, PADDING_WORDS, Axis
+from convcli.records import record
 
 MOST_CAUSES = 3
 
 
-@dataclass(frozen=True)
+@record
 class Expected:
     values: Array
     decimals: int | None  # the most typed anywhere; None is full precision

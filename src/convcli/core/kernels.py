@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -11,12 +10,13 @@ from convcli import limits
 from convcli.core.catalogue import CATALOGUE, STRENGTH, look_up
 from convcli.core.numeric import Array
 from convcli.errors import UsageError, listed
+from convcli.records import record
 
 SOBEL_GAIN = 4  # its answer to a step of one level
 NARROWEST = 0.05  # a Gaussian this narrow is already a single tap, to 87 places
 
 
-@dataclass(frozen=True)
+@record
 class Named:
     name: str
     settings: tuple[float, ...]

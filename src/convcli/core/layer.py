@@ -1,7 +1,7 @@
 """A whole layer: convolution, pointwise mixing, bias, activation and pooling."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +10,14 @@ from convcli.core import numeric
 from convcli.core.activations import ACTIVATIONS
 from convcli.core.convolution import convolve
 from convcli.core.deformable import Deformation, deform
-from convcli.core.layout import Filters, Layout, arrange_input, arrange_kernels, channels_first
+from convcli.core.layout import (
+    Filters,
+    Layout,
+    arrange_input,
+    arrange_kernels,
+    channels_first,
+    per_map_bias,
+)
 from convcli.core.numeric import Array
 from convcli.core.pooling import Pooling
 from convcli.core.presets import PRESETS, Preset
@@ -24,9 +31,10 @@ from convcli.geometry import (
     parse_count,
     times,
 )
+from convcli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """The options of conv1d and conv2d as the user gave them. None leaves one to `like`."""
 
@@ -70,7 +78,7 @@ class Settings:
         return None if values is None else numeric.as_numbers(values, name, self.exact)
 
 
-@dataclass(frozen=True)
+@record
 class Kernel:
     """Weights over a divisor. Dividing last keeps the mean of 3 4 5 from being 3.9999…."""
 
@@ -78,7 +86,7 @@ class Kernel:
     divisor: int = 1
 
 
-@dataclass(frozen=True)
+@record
 class Layer:
     """A layer that is checked and ready to run. Arrays are N,C,… whatever the user's order."""
 
@@ -227,12 +235,3 @@ def _pointwise(weights: Array | None, maps: int, dims: int, layout: Layout) -> A
             "channel, set -g to the number of channels."
         )
     return weights.reshape(-1, maps)
-
-
-def per_map_bias(bias: Array, maps: int) -> Array:
-    if bias.size not in (1, maps):
-        raise ConvError(
-            f"The bias has {counted(bias.size, 'value')}, but the layer gives "
-            f"{counted(maps, 'map')}. Give one value, or one for each map."
-        )
-    return np.broadcast_to(bias.ravel(), maps)

@@ -1,16 +1,16 @@
 """From the shapes that people give to the core's N,C,… and F,C/g,…, and back again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from convcli.core.numeric import Array, joined
 from convcli.errors import ConvError, UsageError, counted, listed
 from convcli.geometry import check_groups, times
+from convcli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     """Which of the batch and channel axes the user sees, and where."""
 
@@ -76,7 +76,7 @@ def channels_first(kernel: Array, dims: int, channels_last: bool) -> Array:
     return kernel.transpose(*reversed(range(dims, kernel.ndim)), *range(dims))
 
 
-@dataclass(frozen=True)
+@record
 class Filters:
     weights: Array  # F,C/g,…, for a transposed layer too
     groups: int
@@ -148,3 +148,12 @@ def reordered(array: Array, dims: int, channels_last: bool) -> Array:
     if array.ndim <= dims:
         return array
     return np.moveaxis(array, *((-dims - 1, -1) if channels_last else (-1, -dims - 1)))
+
+
+def per_map_bias(bias: Array, maps: int) -> Array:
+    if bias.size not in (1, maps):
+        raise ConvError(
+            f"The bias has {counted(bias.size, 'value')}, but the layer gives "
+            f"{counted(maps, 'map')}. Give one value, or one for each map."
+        )
+    return np.broadcast_to(bias.ravel(), maps)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 
 from convcli.core.layer import Layer
 from convcli.core.numeric import Number
 from convcli.core.working import Step, Term
 from convcli.geometry import times
+from convcli.records import record
 
 
 def number(value: Number, precision: int = 4) -> str:
@@ -22,7 +22,7 @@ def number(value: Number, precision: int = 4) -> str:
     return f"{digits.rstrip('0').rstrip('.')}e{int(exponent)}"
 
 
-@dataclass(frozen=True)
+@record
 class Notation:
     """Plain text. LaTeX overrides the pieces that it spells differently."""
 

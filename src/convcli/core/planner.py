@@ -1,13 +1,11 @@
 """Choosing a method, once, from the shapes, the type and the kernel."""
 
-from dataclasses import replace
-from typing import Protocol
-
 import numpy as np
 
 from convcli.core.factors import separate
 from convcli.core.methods import Method, Slide
 from convcli.core.methods.banded import BandedAcross, BandedDown
+from convcli.core.methods.dotted import Dotted
 from convcli.core.methods.fourier import Fourier
 from convcli.core.methods.shifted import ShiftedAdds
 from convcli.core.methods.unfolded import Unfolded
@@ -16,12 +14,6 @@ from convcli.core.numeric import Array, DType, whole_type
 BY_HAND_PRODUCTS = 2_000  # a job this small is summed in reading order, as its working shows it
 FOURIER_TAPS = 100  # fewer, and a delay or an echo would pick up noise that it need not have
 MOST_PLANES = 1_024
-
-
-class Costed(Protocol):
-    cost: float
-
-    def __call__(self, block: Array) -> Array: ...
 
 
 def exact_type(bound: int, taps: int) -> DType:
@@ -33,7 +25,7 @@ def exact_type(bound: int, taps: int) -> DType:
     return whole_type(bound)
 
 
-def plan(weights: Array, groups: int, slide: Slide, finite: bool) -> Costed:
+def plan(weights: Array, groups: int, slide: Slide, finite: bool) -> Method:
     """The method for F,C/g,kh,kw weights on N,C,H,W blocks, which may be known `finite`."""
     planes = weights.shape[0] * weights.shape[1]
     if planes == 1:
@@ -44,21 +36,23 @@ def plan(weights: Array, groups: int, slide: Slide, finite: bool) -> Costed:
     return _cheapest(unfolded, EachPlane(weights, groups, slide, finite))
 
 
-def plan_plane(kernel: Array, slide: Slide, finite: bool) -> Costed:
+def plan_plane(kernel: Array, slide: Slide, finite: bool) -> Method:
     """The method for one kh,kw kernel, which it applies to every plane of a block."""
     kernel = kernel.astype(slide.dtype, copy=False)
-    plain = ShiftedAdds(kernel, slide, skip_zeros=finite)
-    if slide.outputs * kernel.size <= BY_HAND_PRODUCTS:
+    plain: Method = ShiftedAdds(kernel, slide)
+    by_hand = slide.outputs * kernel.size <= BY_HAND_PRODUCTS
+    if by_hand or (slide.dtype.kind == "f" and not np.isfinite(kernel).all()):
         return plain
-    if slide.dtype.kind == "f" and not np.isfinite(kernel).all():
-        return ShiftedAdds(kernel, slide)
-    fast = _fastest(kernel, slide)
-    return fast if finite else Guarded(fast, plain)
+    if finite:
+        return _fastest(kernel, slide)
+    if len(kernel) == 1 and slide.long_rows and slide.stride == slide.dilation == (1, 1):
+        plain = _cheapest(plain, Dotted(kernel, slide))
+    return _cheapest(plain, Guarded(_fastest(kernel, slide), plain, slide))
 
 
-def _fastest(kernel: Array, slide: Slide) -> Costed:
+def _fastest(kernel: Array, slide: Slide) -> Method:
     """The cheapest method for finite data."""
-    best: Costed = ShiftedAdds(kernel, slide, skip_zeros=True)
+    best: Method = ShiftedAdds(kernel, slide, skip_zeros=True)
     if factors := separate(kernel):
         best = _cheapest(best, Separable(*factors, slide))
     if slide.dtype.kind != "f":
@@ -69,7 +63,7 @@ def _fastest(kernel: Array, slide: Slide) -> Costed:
     return best
 
 
-def _cheapest(*methods: Costed) -> Costed:
+def _cheapest(*methods: Method) -> Method:
     return min(methods, key=lambda method: method.cost)
 
 
@@ -78,24 +72,26 @@ class Separable:
 
     def __init__(self, column: Array, row: Array, slide: Slide) -> None:
         down, across = slide.stride
-        first = replace(slide, stride=(down, 1), outputs=slide.outputs * across)
+        first = slide._replace(stride=(down, 1), outputs=slide.outputs * across)
         self.down = _fastest(column.astype(slide.dtype)[:, None], first)
-        self.across = _fastest(row.astype(slide.dtype)[None], replace(slide, stride=(1, across)))
+        self.across = _fastest(row.astype(slide.dtype)[None], slide._replace(stride=(1, across)))
         self.cost = self.down.cost + self.across.cost
 
-    def __call__(self, block: Array) -> Array:
-        return self.across(self.down(block))
+    def __call__(self, block: Array, out: Array) -> None:
+        between = np.empty((*out.shape[:-1], block.shape[-1]), block.dtype)
+        self.down(block, between)
+        self.across(between, out)
 
 
 class Guarded:
     """Keeps a nan or an infinity in its own windows, by giving its block to a plain method."""
 
-    def __init__(self, fast: Costed, plain: Method) -> None:
-        self.fast, self.plain, self.cost = fast, plain, fast.cost
+    def __init__(self, fast: Method, plain: Method, slide: Slide) -> None:
+        self.fast, self.plain = fast, plain
+        self.cost = fast.cost + slide.cost(calls=2, passes=1.5)
 
-    def __call__(self, block: Array) -> Array:
-        # Squares also catch values so large that a shortcut could overflow where the sum does not.
-        return (self.fast if np.isfinite(np.vecdot(block, block)).all() else self.plain)(block)
+    def __call__(self, block: Array, out: Array) -> None:
+        (self.fast if np.isfinite(block).all() else self.plain)(block, out)
 
 
 class EachPlane:
@@ -107,12 +103,11 @@ class EachPlane:
         adding = slide.cost(calls=2, passes=2)
         self.cost = sum(method.cost + adding for methods in self.filters for method in methods)
 
-    def __call__(self, block: Array) -> Array:
-        maps = []
+    def __call__(self, block: Array, out: Array) -> None:
+        part = np.empty(out[:, 0].shape, out.dtype)
         for number, methods in enumerate(self.filters):
             first = number // self.filters_per_group * len(methods)
-            total = methods[0](block[:, first])
+            methods[0](block[:, first], out[:, number])
             for channel, method in enumerate(methods[1:], first + 1):
-                total += method(block[:, channel])
-            maps.append(total)
-        return np.stack(maps, axis=1)
+                method(block[:, channel], part)
+                out[:, number] += part

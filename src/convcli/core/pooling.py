@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from convcli.core.convolution import convolve
 from convcli.core.numeric import Array, divide
 from convcli.errors import ConvError, UsageError, one_of, quoted
 from convcli.geometry import Axis, Geometry, parse_counts, times
+from convcli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Pooling:
     kind: str
     size: tuple[int, ...]

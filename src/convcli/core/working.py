@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from convcli.core.layer import Layer
 from convcli.core.numeric import Array, Number
 from convcli.errors import UsageError
 from convcli.geometry import Axis, times
+from convcli.records import record
 
 Index = tuple[int, ...]
 
@@ -28,7 +28,7 @@ class Term(NamedTuple):
     padding: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """One line of working: name[index] = operation(terms) / divisor = value."""
 

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -32,6 +32,7 @@ from convcli.images.canvas import (
     text_width,
     tint,
 )
+from convcli.records import record
 
 WIDTH, MARGIN, TOP, GAP = 1280, 48, 170, 56
 LARGEST_CELL, TALLEST = 76, 560
@@ -39,7 +40,7 @@ MOST_FRAMES, MOST_CELLS_ACROSS, MOST_CHANNELS = 256, 64, 4
 LINES, LINE_HEIGHT = 6, 34
 
 
-@dataclass(frozen=True)
+@record
 class Board:
     """A plane at its place on the slide."""
 

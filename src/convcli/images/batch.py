@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from convcli import files
@@ -13,9 +12,10 @@ from convcli.errors import ConvError, UsageError, counted
 from convcli.images.formats import FORMATS, INPUT_EXTENSIONS, Format
 from convcli.images.job import Job, Outcome
 from convcli.images.reading import PictureFile
+from convcli.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Item:
     source: str
     targets: Sequence[str | None]

@@ -27,7 +27,7 @@ def canny(
     blur = named(f"gaussian:{stage.canny_sigma}").weights[None]
     smooth = slid(source, [blur], geometry, recipe.border, real)
     same = Geometry(padding="same")
-    gradients = slid(smooth, stage.parts, same, recipe.border, real, np.concatenate)
+    gradients = slid(smooth, stage.parts, same, recipe.border, real, _one_after_another)
     count, height, width = gradients.shape
     both = replace(gradients, shape=(2 * count, height, width))
     marks = np.zeros((count, height + 2, width + 2), np.uint8)  # framed, so all have neighbours
@@ -53,6 +53,10 @@ def canny(
         return edges.astype(dtype) * white
 
     return Planes((count, height, width), read, dtype, white)
+
+
+def _one_after_another(answers: Array) -> Array:
+    return answers.reshape(-1, *answers.shape[2:])
 
 
 def _thresholds(source: Planes, recipe: Filter, white: int) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from convcli.images.recipe import Filter
 from convcli.images.saving import Result
 from convcli.images.thumbnail import Thumbnail
 from convcli.images.tones import Clipping
+from convcli.records import record
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Outcome:
     previews: list[tuple[str, Thumbnail]] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     """What is done to every picture."""
 

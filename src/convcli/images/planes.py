@@ -1,7 +1,7 @@
 """A picture as planes of numbers that are worked out a strip at a time, on demand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from convcli.core.borders import pieces
 from convcli.core.numeric import Array, DType, is_float
 from convcli.core.threads import for_each, in_order
 from convcli.images.picture import Frame
+from convcli.records import record
 
 LUMA = np.array([19595, 38470, 7471]) / 2**16  # Rec. 601, in steps that float32 sums exactly
 STRIP_CELLS = 400_000
@@ -17,7 +18,7 @@ STRIP_CELLS = 400_000
 UPSIDE_DOWN, MIRRORED = (3, 4, 7, 8), (2, 3, 6, 7)
 
 
-@dataclass(frozen=True)
+@record
 class Planes:
     shape: tuple[int, int, int]  # planes, height, width
     read: Callable[[range], Array]  # some rows of every plane

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +11,17 @@ from convcli import files, limits
 from convcli.core import kernels, numeric
 from convcli.core.activations import ACTIVATIONS
 from convcli.core.catalogue import KEEPING, SIGNED, STRENGTH, is_name
-from convcli.core.layer import per_map_bias
-from convcli.core.layout import channels_first
+from convcli.core.layout import channels_first, per_map_bias
 from convcli.core.numeric import Array
 from convcli.errors import ConvError, UsageError, one_of
 from convcli.geometry import BORDERS, Geometry
 from convcli.images.settings import MAPS, Settings
+from convcli.records import record
 
 LAYER = "layer"  # the role of a trained filter, which reads all the channels and gives one map
 
 
-@dataclass(frozen=True)
+@record
 class Stage:
     """One kernel in a chain."""
 
@@ -32,7 +32,7 @@ class Stage:
     canny_sigma: float | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Filter:
     """All that makes one picture from another."""
 

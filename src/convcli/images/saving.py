@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -20,12 +19,13 @@ from convcli.images.picture import Metadata
 from convcli.images.planes import Planes, as_grey, planes_of
 from convcli.images.reading import frame_of
 from convcli.images.tones import Clipping, at_depth
+from convcli.records import record
 
 QUALITY = 90
 FRAME_TIME = 100.0  # milliseconds, for pages that come with no timing
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     frames: Sequence[Planes]
     durations: Sequence[float | None]

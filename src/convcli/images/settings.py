@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from convcli.core.threads import CORES
 from convcli.errors import UsageError
 from convcli.geometry import Counts, PaddingLike
+from convcli.records import record
 
 MAPS = ("clip", "abs", "offset", "stretch")
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     then: Sequence[object] = ()
     stride: Counts | None = None

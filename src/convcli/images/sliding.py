@@ -12,7 +12,7 @@ from convcli.core.planner import exact_type, plan
 from convcli.geometry import Geometry
 from convcli.images.planes import Planes
 
-Combine = Callable[[list[Array]], Array]
+Combine = Callable[[Array], Array]  # from the answers of all the parts, along the first axis
 
 
 def slid(
@@ -45,7 +45,9 @@ def slid(
         strip = source.bordered(rows.reach(wanted), border)
         block = region(strip, [across], border, dtype)
         block = block.reshape(count, depth, *block.shape[1:])
-        answers = [method(block)[:, 0] for method in methods]
+        answers = np.empty((len(parts), count, len(wanted), columns.output), dtype)
+        for method, answer in zip(methods, answers, strict=True):
+            method(block, answer[:, None])
         return combine(answers) if combine else answers[0]
 
     return Planes(
@@ -67,20 +69,14 @@ def _bound(source: Planes, parts: Sequence[Array]) -> int | None:
 
 
 def magnitude(real: DType) -> Combine:
-    def combine(answers: list[Array]) -> Array:
-        across, down = (answer.astype(real, copy=False) for answer in answers)
-        np.multiply(across, across, out=across)
-        np.add(across, np.multiply(down, down, out=down), out=across)
-        np.sqrt(across, out=across)
-        return across
+    def combine(answers: Array) -> Array:
+        squares = answers.astype(real, copy=False)
+        np.square(squares, out=squares)
+        total: Array = np.add(squares[0], squares[1], out=squares[0])
+        return np.sqrt(total, out=total)
 
     return combine
 
 
 def strongest(real: DType) -> Combine:
-    def combine(answers: list[Array]) -> Array:
-        for answer in answers[1:]:
-            np.maximum(answers[0], answer, out=answers[0])
-        return answers[0].astype(real, copy=False)
-
-    return combine
+    return lambda answers: answers.max(axis=0).astype(real, copy=False)

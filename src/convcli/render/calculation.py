@@ -1,7 +1,6 @@
 """A convolution for the terminal: its input, kernel and result, and its working."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -14,6 +13,7 @@ from convcli.core.notation import Notation
 from convcli.core.numeric import Array
 from convcli.core.working import Step, Working
 from convcli.geometry import times
+from convcli.records import record
 from convcli.render.grids import GAP, Grid, Shelves, marked
 
 MOST_PLANES = 6
@@ -66,7 +66,7 @@ def _shelves(shown: Sequence[Exhibit], precision: int, abridge: bool) -> Shelves
     return Shelves(groups, abridge)
 
 
-@dataclass(frozen=True)
+@record
 class Equations:
     """The first step's window on the left if there is room, and sums broken between terms."""
 

@@ -1,7 +1,6 @@
 """Arrays as grids of aligned numbers that fit the terminal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -12,6 +11,7 @@ from rich.text import Text
 
 from convcli.core.exhibits import Plane, ends
 from convcli.core.notation import number
+from convcli.records import record
 
 MOST_ROWS = 16
 MOST_COLUMNS = 40
@@ -19,7 +19,7 @@ FRAME = 4  # columns taken by a panel's border and margin
 GAP = "  "
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """Cells are asked for one by one, so an abridged grid costs the same at any size."""
 
@@ -88,7 +88,7 @@ def _runs_that_fit(columns: list[list[str]], width: int) -> Iterator[tuple[int, 
     yield start, columns[start:]
 
 
-@dataclass(frozen=True)
+@record
 class Shelves:
     """Groups of grids: all side by side if they fit, and otherwise each group on its own lines."""
 

@@ -1,7 +1,6 @@
 """A convolution as LaTeX, for a document that loads amsmath."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from convcli.core import notation
@@ -9,6 +8,7 @@ from convcli.core.exhibits import Plane, ends, exhibits, passages
 from convcli.core.layer import Layer
 from convcli.core.numeric import Array, Number
 from convcli.core.working import Step, Working
+from convcli.records import record
 from convcli.render.text import latex_text
 
 LINE = 60  # characters of plain text that fit across a page
@@ -16,7 +16,7 @@ MOST_CELLS = 12  # down or across a matrix that is given, not computed
 MOST_PLANES = 12
 
 
-@dataclass(frozen=True)
+@record
 class Latex(notation.Notation):
     dot: str = r" \cdot "
     gap: str = r"\dots"

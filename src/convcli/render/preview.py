@@ -1,7 +1,5 @@
 """A picture in the terminal: two pixels to a character in colour, or shades of text without it."""
 
-from dataclasses import dataclass
-
 from rich.color import Color
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -9,12 +7,13 @@ from rich.style import Style
 from rich.text import Text
 
 from convcli.images.thumbnail import Thumbnail
+from convcli.records import record
 from convcli.render.text import one_line
 
 SHADES = " .:-=+*#%@"
 
 
-@dataclass(frozen=True)
+@record
 class Preview:
     picture: Thumbnail
     label: str | None

@@ -1,44 +1,40 @@
 """Interchangeable ways to slide a kernel over a block that is already padded.
 
-Each is a callable from a block to its result. The last two axes are rows and columns; a signal is
-one row. `cost` is a rough time for the whole job in nanoseconds, by which the planner chooses.
+The last two axes of a block are rows and columns, and a signal is one row.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from numpy.lib.stride_tricks import as_strided
 
 from convcli.core.numeric import Array, DType
 from convcli.geometry import Pair, span
 
-Method = Callable[[Array], Array]
-
 # Nanoseconds, measured on blocks that fit in the cache.
 CALL = 1000.0  # one call into NumPy
-PASS_PER_BYTE = 0.025  # one elementwise operation or copy
-PRODUCT_PER_BYTE = 0.004  # one multiply-add inside a matrix product
+PASS_PER_BYTE = 0.03  # one elementwise operation or copy
+PRODUCT_PER_BYTE = 0.0028  # one multiply-add inside a matrix product
 
 
-@dataclass(frozen=True)
-class Slide:
+class Method(Protocol):
+    cost: float  # a rough time for the whole job, by which the planner chooses
+
+    def __call__(self, block: Array, out: Array) -> None:
+        """Fill `out` with the sums of the block's windows."""
+
+
+class Slide(NamedTuple):
     """How the kernel moves, and the job that it is part of."""
 
     stride: Pair
     dilation: Pair
     dtype: DType
     outputs: int  # cells of the whole result, for each kernel
+    long_rows: bool = False  # whether a Python loop over the rows would cost next to nothing
 
     def spans(self, kernel_shape: tuple[int, ...]) -> Pair:
         height, width = kernel_shape[-2:]
         return span(height, self.dilation[0]), span(width, self.dilation[1])
-
-    def result_size(self, block: Array, kernel_shape: tuple[int, ...]) -> Pair:
-        height, width = self.spans(kernel_shape)
-        return (
-            (block.shape[-2] - height) // self.stride[0] + 1,
-            (block.shape[-1] - width) // self.stride[1] + 1,
-        )
 
     def cost(self, calls: float, passes: float, products: float = 0) -> float:
         """The time of `calls` NumPy calls, and of `passes` and `products` for each output."""

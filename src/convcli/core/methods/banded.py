@@ -13,9 +13,9 @@ import numpy as np
 
 from convcli.core.methods import Slide, windows
 from convcli.core.numeric import Array
-from convcli.geometry import ceil_div
 
-SCRATCH_BYTES = 512 * 1024
+SMALL_PRODUCT = 1_000_000  # multiply-adds. Up to here OpenBLAS works in place, twice as fast.
+SCRATCH_BYTES = 768 * 1024
 
 
 def band(taps: Array, run: int, stride: int, dilation: int) -> Array:
@@ -32,48 +32,43 @@ class BandedDown:
 
     def __init__(self, kernel: Array, slide: Slide) -> None:
         self.kernel, self.slide = kernel, slide
-        height = slide.spans(kernel.shape)[0]
-        self.run = 8 if height < 16 else 16
-        self.reach = (self.run - 1) * slide.stride[0] + height
-        columns = kernel.shape[1]
-        copies = columns * slide.stride[0] if columns > 1 or slide.stride[1] > 1 else 0
-        self.cost = slide.cost(calls=60, passes=copies + 1, products=self.reach * columns)
+        height, columns = slide.spans(kernel.shape)[0], kernel.shape[1]
+        self.run = 4 if height < 12 else 8
+        self.stacks = columns > 1 or slide.stride[1] > 1
+        copies = 1.3 * columns * slide.stride[0] if self.stacks else 0
+        reach = (self.run - 1) * slide.stride[0] + height
+        self.cost = slide.cost(calls=60, passes=copies + 0.5, products=reach * columns)
 
     @cached_property
     def matrix(self) -> Array:
         rows = band(self.kernel, self.run, self.slide.stride[0], self.slide.dilation[0])
         return rows.reshape(self.run, -1)
 
-    def __call__(self, block: Array) -> Array:
-        height, width = self.slide.result_size(block, self.kernel.shape)
-        result = np.empty((*block.shape[:-2], height, width), block.dtype)
+    def __call__(self, block: Array, out: Array) -> None:
+        *planes, height, width = out.shape
         columns, across = self.kernel.shape[1], self.slide.stride[1]
         # Each row, followed by its copies shifted under the kernel's other columns.
         shifted = windows(block, (width - 1) * across + 1, self.slide.dilation[1], -1)
         shifted = shifted[..., :columns, ::across]
-        chunk = max(128, SCRATCH_BYTES // (shifted[..., 0].size * block.itemsize) // 64 * 64)
-        if columns == across == 1:  # nothing is copied
-            chunk = width
-        for start in range(0, width, chunk):
-            part = shifted[..., start : start + chunk]
-            if columns > 1 or across > 1:
-                part = np.ascontiguousarray(part)
-            stacked = part.reshape(*block.shape[:-2], -1, part.shape[-1])
-            self._multiply(stacked, result[..., start : start + chunk])
-        return result
-
-    def _multiply(self, stacked: Array, result: Array) -> None:
-        *planes, height, width = result.shape
-        step = self.slide.stride[0] * self.kernel.shape[1]
+        chunk = min(SMALL_PRODUCT // self.matrix.size, SCRATCH_BYTES // shifted[..., 0].nbytes)
+        chunk = min(width, max(64, chunk // 64 * 64))
+        stack = np.empty((*shifted.shape[:-1], chunk), block.dtype) if self.stacks else shifted
+        rows = stack.reshape(*planes, -1, stack.shape[-1])
+        step, reach = self.slide.stride[0] * columns, self.matrix.shape[1]
         runs, rest = divmod(height, self.run)
-        done = runs * self.run
-        inputs = windows(stacked, self.matrix.shape[1], self.run * step, -2)[..., :runs, :, :]
-        outputs = result[..., :done, :].reshape(*planes, runs, self.run, width)
-        np.matmul(self.matrix, inputs, out=outputs)
-        if rest:
-            corner = self.matrix[:rest, : self.matrix.shape[1] - (self.run - rest) * step]
-            last = stacked[..., done * step : done * step + corner.shape[1], :]
-            np.matmul(corner, last, out=result[..., done:, :])
+        done = height - rest
+        inputs = windows(rows, reach, self.run * step, -2)[..., :runs, :, :]
+        outputs = out[..., :done, :].reshape(*planes, runs, self.run, width)
+        corner = self.matrix[:rest, : reach - (self.run - rest) * step]
+        last = rows[..., done * step : done * step + corner.shape[1], :]
+        for start in range(0, width, chunk):
+            part = source = slice(start, min(start + chunk, width))
+            if self.stacks:
+                source = slice(part.stop - start)
+                stack[..., source] = shifted[..., part]
+            np.matmul(self.matrix, inputs[..., source], out=outputs[..., part])
+            if rest:
+                np.matmul(corner, last[..., source], out=out[..., done:, part])
 
 
 class BandedAcross:
@@ -81,32 +76,38 @@ class BandedAcross:
 
     def __init__(self, kernel: Array, slide: Slide) -> None:
         self.kernel, self.slide = kernel, slide
-        width = slide.spans(kernel.shape)[1]
-        self.run = 16 if width < 24 or width > 50_000 else 32 if width < 200 else 64
-        self.reach = (self.run - 1) * slide.stride[1] + width
-        self.cost = slide.cost(calls=60, passes=self.reach / self.run + 1, products=self.reach)
+        self.span = slide.spans(kernel.shape)[1]
+        self.run = 128 // slide.dtype.itemsize
+        self.reach = (self.run - 1) * slide.stride[1] + self.span
+        self.cost = slide.cost(calls=60, passes=0.5, products=self.reach)
 
     @cached_property
     def matrix(self) -> Array:
         rows = band(self.kernel[0], self.run, self.slide.stride[1], self.slide.dilation[1])
         return rows.T.copy()
 
-    def __call__(self, block: Array) -> Array:
-        width = self.slide.result_size(block, self.kernel.shape)[1]
-        block = block[..., :: self.slide.stride[0], :]
-        rows = block.reshape(-1, block.shape[-1])
-        step = self.run * self.slide.stride[1]
-        runs, rest = divmod(width, self.run)
-        result = np.empty((len(rows), ceil_div(width, self.run), self.run), block.dtype)
-        inputs = windows(rows, self.reach, step, -1)[:, :runs]
-        if len(rows) >= 16:  # a run's inputs in all rows are a matrix as they lie
-            np.matmul(inputs.swapaxes(0, 1), self.matrix, out=result[:, :runs].swapaxes(0, 1))
-        else:
-            chunk = max(64, SCRATCH_BYTES // (len(rows) * self.reach * block.itemsize))
-            for start in range(0, runs, chunk):
-                part = slice(start, min(start + chunk, runs))
-                np.matmul(np.ascontiguousarray(inputs[:, part]), self.matrix, out=result[:, part])
+    def __call__(self, block: Array, out: Array) -> None:
+        block, stride = block[..., :: self.slide.stride[0], :], self.slide.stride[1]
+        # A long signal is folded into rows, far enough apart that their inputs do not overlap.
+        length = self.run * (self.reach // (self.run * stride) + 1)
+        folds = out.shape[-1] // length
+        if out.shape[-2] < min(8, folds):
+            folded = windows(block, (length - 1) * stride + self.span, length * stride, -1)
+            head = out[..., : folds * length].reshape(*out.shape[:-1], folds, length)
+            self._rows(folded[..., :folds, :], head)
+            block, out = block[..., folds * length * stride :], out[..., folds * length :]
+        self._rows(block, out)
+
+    def _rows(self, block: Array, out: Array) -> None:
+        """The inputs of one run in many rows are a matrix just as they lie."""
+        step, (runs, rest) = self.run * self.slide.stride[1], divmod(out.shape[-1], self.run)
+        done = runs * self.run
+        inputs = windows(block, self.reach, step, -1)[..., :runs, :].swapaxes(-2, -3)
+        outputs = out[..., :done].reshape(*out.shape[:-1], runs, self.run).swapaxes(-2, -3)
+        chunk = max(24, SMALL_PRODUCT // self.matrix.size)
+        for start in range(0, out.shape[-2], chunk) if runs else ():
+            rows = slice(start, start + chunk)
+            np.matmul(inputs[..., rows, :], self.matrix, out=outputs[..., rows, :])
         if rest:
-            last = rows[:, runs * step : runs * step + self.reach]
-            result[:, runs] = last @ self.matrix[: last.shape[1]]
-        return result.reshape(*block.shape[:-1], -1)[..., :width]
+            last = block[..., runs * step : runs * step + self.reach]
+            np.matmul(last, self.matrix[: last.shape[-1], :rest], out=out[..., done:])

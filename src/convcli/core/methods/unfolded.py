@@ -15,7 +15,7 @@ class Unfolded:
         self.cells_per_window = groups * self.matrix.shape[2]
         self.cost = slide.cost(20, passes=2 * self.cells_per_window, products=weights.size)
 
-    def __call__(self, block: Array) -> Array:
+    def __call__(self, block: Array, out: Array) -> None:
         height, width = self.slide.spans(self.shape)
         rows = windows(block, height, self.slide.stride[0], -2)
         both = windows(rows, width, self.slide.stride[1], -1)
@@ -24,5 +24,8 @@ class Unfolded:
         unfolded = columns.reshape(len(self.matrix), self.matrix.shape[2], -1)
         if unfolded.strides[-1] != block.itemsize or unfolded.strides[-2] < unfolded[0, 0].nbytes:
             unfolded = np.ascontiguousarray(unfolded)  # BLAS cannot take rows that overlap
-        result: Array = self.matrix @ unfolded
-        return result.reshape(-1, *columns.shape[3:]).swapaxes(0, 1)
+        maps = out.swapaxes(0, 1)
+        flat = maps.reshape(*self.matrix.shape[:2], -1) if maps[0].flags.c_contiguous else None
+        product = np.matmul(self.matrix, unfolded, out=flat)
+        if flat is None:
+            maps[...] = product.reshape(maps.shape)
