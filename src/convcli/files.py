@@ -5,7 +5,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from os.path import exists
 from typing import BinaryIO
 
 from convcli.errors import ConvError, UsageError
@@ -17,9 +17,12 @@ def display_name(source: str) -> str:
     return "standard input" if source == STANDARD else source
 
 
-def exists(name: str) -> bool:
-    """Whether `name` is a path. A literal may be too long for one, which is no error."""
-    return os.path.exists(name)  # noqa: PTH110
+def extension(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def stem(name: str) -> str:
+    return os.path.splitext(os.path.basename(name))[0]
 
 
 @contextmanager
@@ -31,7 +34,7 @@ def reading(source: str) -> Iterator[BinaryIO]:
         yield sys.stdin.buffer
         return
     try:
-        file = Path(source).open("rb")  # noqa: SIM115
+        file = open(source, "rb")  # noqa: SIM115
     except OSError as error:
         raise ConvError(f"Cannot read {source}: {_reason(error)}.") from None
     with file:
@@ -72,7 +75,7 @@ def refuse_overwriting(targets: Iterable[str], sources: Iterable[str]) -> None:
 def _identity(name: str) -> tuple[int, int] | None:
     """What all the names of a regular file share. A literal or a kernel's name has none."""
     try:
-        status = os.fstat(0) if name == STANDARD else Path(name).stat()
+        status = os.fstat(0) if name == STANDARD else os.stat(name)
     except (OSError, ValueError):
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
@@ -80,7 +83,7 @@ def _identity(name: str) -> tuple[int, int] | None:
 
 def make_folder(name: str) -> None:
     try:
-        Path(name).mkdir(parents=True, exist_ok=True)
+        os.makedirs(name, exist_ok=True)
     except OSError as error:
         raise ConvError(f"Cannot make the folder {name}: {_reason(error)}.") from None
 
@@ -93,11 +96,11 @@ def writing(target: str) -> Iterator[BinaryIO]:
             # Our own buffer, because Python's may be switched off and then writes can be partial.
             with open(sys.stdout.fileno(), "wb", closefd=False) as file:
                 yield file
-        elif _is_stream(Path(target)):
-            with Path(target).open("ab") as file:
+        elif _is_stream(target):
+            with open(target, "ab") as file:
                 yield file
         else:
-            with _replacing(Path(os.path.realpath(target))) as file:
+            with _replacing(os.path.realpath(target)) as file:
                 yield file
     except BrokenPipeError:
         raise
@@ -106,26 +109,26 @@ def writing(target: str) -> Iterator[BinaryIO]:
         raise ConvError(f"Cannot write {name}: {_reason(error)}.") from None
 
 
-def _is_stream(path: Path) -> bool:
+def _is_stream(path: str) -> bool:
     """Pipes and devices cannot be replaced, nor can a file that the shell opened for us."""
-    inherited = path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-    return inherited or (path.exists() and not path.is_file())
+    inherited = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return inherited or (exists(path) and not os.path.isfile(path))
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    if path.exists() and not os.access(path, os.W_OK):
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    if exists(path) and not os.access(path, os.W_OK):
         raise PermissionError("the file is read-only")
-    draft = path.with_name(f".convcli-{os.urandom(6).hex()}.part")
+    draft = os.path.join(os.path.dirname(path), f".convcli-{os.urandom(6).hex()}.part")
     try:
-        with draft.open("x+b") as file:
-            if path.exists():
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        with open(draft, "xb") as file:
+            if exists(path):
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
             yield file
-        draft.replace(path)
+        os.replace(draft, path)
     finally:
         with suppress(OSError):
-            draft.unlink()
+            os.unlink(draft)
 
 
 def _reason(error: OSError) -> str:

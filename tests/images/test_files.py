@@ -83,6 +83,23 @@ def test_16_bits(convcli, filtered, rng, channels, source):
         )
 
 
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "u2"), (2, "u1"), (3, "u1"), (4, "u2")])
+def test_a_large_png_is_read_in_bands(convcli, photo, channels, dtype, monkeypatch):
+    monkeypatch.setattr("convcli.images.png_bands.BAND_BYTES", 30_000)
+    samples = (
+        np.dstack([photo, photo])[:200, :, :channels].astype(dtype) * (np.iinfo(dtype).max // 255)
+        | 1
+    )
+    data = imagecodecs.png_encode(samples, level=1)
+    assert_array_equal(
+        imagecodecs.png_decode(convcli("filter-image", "-", *SAME, stdin=data).data),
+        samples.squeeze(),
+    )
+    for damaged in (data[:-999], data[:9999] + b"?!" + data[10_001:]):
+        run = convcli("filter-image", "-", stdin=damaged, code=1)
+        assert ("damaged" in run.err, run.data) == (True, b"")
+
+
 def test_deep_netpbm(convcli):
     Path("in.ppm").write_bytes(b"P6 1 1 65535\n\x01\x02\x03\x04\x05\x06")
     assert convcli("filter-image", "in.ppm", *SAME, "-o", "-", "--format", "ppm").data.endswith(
@@ -233,7 +250,9 @@ def test_not_an_image(convcli, content):
     assert "convcli opens PNG" in convcli("filter-image", "in.png", "-o", "out.png", code=1).err
 
 
-def test_a_png_whose_data_ends_early(convcli, photo):
+@pytest.mark.parametrize("band_bytes", [500, 500_000])
+def test_a_png_whose_data_ends_early(convcli, photo, monkeypatch, band_bytes):
+    monkeypatch.setattr("convcli.images.png_bands.BAND_BYTES", band_bytes)
     png = io.BytesIO()
     Image.fromarray(photo[:50, :50]).save(png, "PNG")
     data = bytearray(png.getvalue())

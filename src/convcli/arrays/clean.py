@@ -1,6 +1,7 @@
 """The fast way in: plain numbers go through a JSON parser. None means 'take the careful way'."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -20,13 +21,15 @@ def table(data: bytes, delimiter: str, width: int, columns: Sequence[int]) -> Ar
     if len(data) < WORTHWHILE or not delimiter.isascii():
         return None
     separator = delimiter.encode()
-    data = _unpadded(data, separator)
     bare_row = separator * (width - 1) + b"\n"
-    cells = data[:-1].translate(bytes.maketrans(separator + b"\n", b",,"))
-    if _repeats(bare_row, data.translate(None, _NUMBER_BYTES)):
-        values = _from_json(cells, width, columns)
-        if values is not None:
-            return values
+    for attempt in (bytes, partial(_unpadded, separator=separator)):  # most text needs no tidying
+        data = attempt(data)
+        cells = data[:-1].replace(b"\n", b",")
+        cells = cells if width == 1 else cells.replace(separator, b",")
+        if _repeats(bare_row, data.translate(None, _NUMBER_BYTES)):
+            values = _from_json(cells, width, columns)
+            if values is not None:
+                return values
     harmless = _HARMLESS_BYTES.replace(separator, b"")
     if b"//" in data or not _repeats(bare_row, data.translate(None, harmless)):
         return None

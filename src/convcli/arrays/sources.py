@@ -1,5 +1,6 @@
 """From an argument to numbers: is it a literal or a file, and is that file text or binary?"""
 
+import os
 import re
 
 from convcli import files, limits
@@ -37,7 +38,7 @@ def literal_unless_file(source: str, reading: Reading, converter: Converter) -> 
     try:
         return _literal(source, reading, converter)
     except ConvError:
-        if files.exists(source) or _looks_like_file_name(source):
+        if os.path.exists(source) or _looks_like_file_name(source):
             return None
         raise
 

@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import BinaryIO
 
+import numpy as np
+
 from convcli import files
 from convcli.arrays import binary, layout, lines, sources, text
 from convcli.arrays.model import Numbers, Reading
@@ -109,7 +111,7 @@ def _chunks(table: Table, blocks: Iterable[bytes], opened: ExitStack) -> Iterato
     with opened:
         for block in chain([first], blocks):
             yield from (Numbers(part[:, 0]) for part in _values(table, block, line) if part.size)
-            line += block.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _values(table: Table, block: bytes, line: int) -> Iterator[Array]:

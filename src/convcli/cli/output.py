@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from convcli import files
@@ -41,7 +40,7 @@ class Output:
         files.refuse_overwriting([target], sources)
         if format_name is None and target == files.STANDARD:
             format_name = "table" if is_terminal(target) else "plain"
-        format_name = format_name or EXTENSIONS.get(Path(target).suffix.lower())
+        format_name = format_name or EXTENSIONS.get(files.extension(target))
         if format_name is None or format_name not in formats:
             known = [suffix for suffix, name in EXTENSIONS.items() if suffix and name in formats]
             raise UsageError(

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -84,7 +83,7 @@ class Call:
                 f"An argument is never written to. To write {others[0]}, run: {command} -o "
                 f"{shlex.quote(others[0])}\nTo filter both pictures, add --out-dir DIR."
             )
-        if others or Path(first).is_dir():
+        if others or os.path.isdir(first):
             raise UsageError("Several pictures, or a folder, need --out-dir DIR.")
         if not self.target and not self.preview:
             raise UsageError(
@@ -131,7 +130,7 @@ class Call:
         if not self.target:
             return [None] * (len(job.filters) if job.splits(kind) else 1)
         if not job.splits(kind):
-            return [None if self.skip_existing and files.exists(self.target) else self.target]
+            return [None if self.skip_existing and os.path.exists(self.target) else self.target]
         if self.target == files.STANDARD:
             raise UsageError(
                 "A bank gives several pictures. For a pipe, add --sheet or --format npy."

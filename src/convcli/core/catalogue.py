@@ -2,10 +2,10 @@
 
 import math
 import re
+from os.path import exists
 from typing import NamedTuple
 
 from convcli.errors import UsageError, listed, quoted, suggestion
-from convcli.files import exists
 
 STRENGTH, SIGNED, KEEPING = "edge strength", "signed", "keeping the picture"
 

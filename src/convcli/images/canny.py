@@ -5,9 +5,10 @@ from itertools import product
 
 import numpy as np
 
+from convcli.core.blocks import even_runs
 from convcli.core.kernels import named
 from convcli.core.numeric import Array, DType
-from convcli.core.threads import for_each
+from convcli.core.threads import in_order
 from convcli.geometry import Geometry
 from convcli.images.planes import Planes, extremes
 from convcli.images.recipe import Filter, Stage
@@ -32,20 +33,21 @@ def canny(
     both = replace(gradients, shape=(2 * count, height, width))
     marks = np.zeros((count, height + 2, width + 2), np.uint8)  # framed, so all have neighbours
 
-    def thin(rows: range) -> None:
+    def thin(rows: range) -> list[Array]:
+        """Mark a strip's ridges, and return the places of the weak ones in each plane."""
         strip = both.bordered(range(rows.start - 1, rows.stop + 1), "zeros")
+        weak = []
         for plane in range(count):
-            inside = marks[plane, rows.start + 1 : rows.stop + 1]
             with np.errstate(all="ignore"):
-                _mark_ridges(strip[plane], strip[count + plane], low, high, inside.reshape(-1))
+                places, strengths = _ridges(strip[plane], strip[count + plane], low)
+            places += rows.start * (width + 2)
+            marks[plane].put(places, np.where(strengths >= high, STRONG, WEAK))
+            weak.append(places[strengths < high])
+        return weak
 
-    for_each(
-        thin,
-        gradients.strips(),
-        recipe.settings.jobs,
-    )
-    for plane in marks:
-        _join(plane.reshape(-1), width + 2)
+    found = in_order(thin, gradients.strips(), recipe.settings.jobs)
+    for plane, weak in zip(marks, zip(*found, strict=True), strict=True):
+        _join(plane.reshape(-1), width + 2, np.concatenate(weak), recipe.settings.jobs)
     dtype = np.dtype(np.int16 if white <= 255 else np.float32)
 
     def read(rows: range) -> Array:
@@ -74,46 +76,55 @@ def _thresholds(source: Planes, recipe: Filter, white: int) -> tuple[float, floa
     return max(high / 2 if low is None else low, noise), max(high, noise)
 
 
-def _mark_ridges(across: Array, down: Array, low: float, high: float, marks: Array) -> None:
-    """Mark the pixels that are stronger than their neighbours on both sides of the edge."""
+def _ridges(across: Array, down: Array, low: float) -> tuple[Array, Array]:
+    """The pixels that beat their neighbours on both sides of the edge, and their strengths.
+
+    Places count through the strip with one more column on each side.
+    """
     width = across.shape[1] + 2
-    framed = np.zeros((len(across), width), across.dtype)
-    np.sqrt(across * across + down * down, out=framed[:, 1:-1])
-    strength = framed.reshape(-1)
-    places = np.flatnonzero(strength[width:-width] >= low) + width
+    framed = np.empty((len(across), width), across.dtype)
+    framed[:, 0] = framed[:, -1] = 0
+    np.add(np.square(across), np.square(down), out=framed[:, 1:-1])
+    squares = framed.reshape(-1)
+    places = np.flatnonzero(squares[width:-width] >= low * low) + width
     unframed = places - 2 * (places // width) - 1
-    gx, gy, here = across.take(unframed), down.take(unframed), strength.take(places)
+    gx, gy, here = across.take(unframed), down.take(unframed), np.sqrt(squares.take(places))
     # The gradient points between a straight neighbour and a diagonal one.
     size_x, size_y = abs(gx), abs(gy)
-    straight = np.where(size_y > size_x, width, 1)
-    step_x = np.where((gx < 0) != (gy < 0), -1, 1)
-    diagonal = np.where(size_y > size_x, width + step_x, step_x * width + 1)
+    steep, falling = size_y > size_x, (gx < 0) != (gy < 0)
+    straight = 1 + steep * (width - 1)
+    diagonal = np.array([width + 1, width + 1, 1 - width, width - 1]).take(2 * falling + steep)
     # In eighths, so that the two pixels astride a straight edge compare the very same numbers.
     lean = np.rint(8 * np.minimum(size_x, size_y) / np.maximum(size_x, size_y)) / 8
     ahead, behind = (
-        strength.take(places + sign * straight) * (1 - lean)
-        + strength.take(places + sign * diagonal) * lean
-        for sign in (1, -1)
+        np.sqrt(squares.take(move(places, straight))) * (1 - lean)
+        + np.sqrt(squares.take(move(places, diagonal))) * lean
+        for move in (np.add, np.subtract)
     )
-    ridge = (here * TIE >= ahead) & (here > behind * TIE)
-    marks[places[ridge] - width] = WEAK + (here[ridge] >= high)
+    ridge = np.flatnonzero((here * TIE >= ahead) & (here > behind * TIE))
+    return places.take(ridge), here.take(ridge)
 
 
-def _join(marks: Array, width: int) -> None:
-    """Make strong every chain of weak pixels that touches a strong one."""
-    weak = np.flatnonzero(marks == WEAK)
-    touches = np.zeros(len(weak), bool)
-    firsts, seconds = [], []
-    for step in (row * width + column for row, column in product((-1, 0, 1), repeat=2)):
-        neighbours = marks.take(weak + step)
-        touches |= neighbours == STRONG
-        if step > 0:
-            firsts.append(np.flatnonzero(neighbours == WEAK))
-            seconds.append(np.searchsorted(weak, weak[firsts[-1]] + step))
-    chains = _components(len(weak), np.concatenate(firsts), np.concatenate(seconds))
-    kept = np.zeros(len(weak), bool)
-    kept[chains[touches]] = True
-    marks[weak[kept[chains]]] = STRONG
+def _join(marks: Array, width: int, weak: Array, jobs: int) -> None:
+    """Make strong every chain of `weak` pixels that touches a strong one."""
+    steps = [row * width + column for row, column in product((-1, 0, 1), repeat=2)]
+
+    def links(run: range) -> tuple[Array, Array, Array]:
+        """Which of some weak pixels touch a strong one, and which touch a later weak one."""
+        places = weak[run.start : run.stop]
+        around = marks.take(np.add.outer(steps, places))
+        later, firsts = np.divmod(np.flatnonzero(around[5:] == WEAK), len(places))
+        nearby = weak[run.start : run.stop + width + 2]
+        seconds = np.searchsorted(nearby, places[firsts] + np.take(steps[5:], later))
+        return around.max(axis=0) == STRONG, firsts + run.start, seconds + run.start
+
+    if len(weak):
+        found = in_order(links, even_runs(len(weak), 20_000), jobs)
+        touches, firsts, seconds = map(np.concatenate, zip(*found, strict=True))
+        chains = _components(len(weak), firsts, seconds)
+        kept = np.zeros(len(weak), bool)
+        kept[chains[touches]] = True
+        marks[weak[kept[chains]]] = STRONG
 
 
 def _components(count: int, firsts: Array, seconds: Array) -> Array:

@@ -21,14 +21,22 @@ def read(source: PictureFile, image: Image.Image) -> Picture:
         timed = zip(apng_decode(data), durations, strict=True)
         frames = [frame_from(samples, 1, duration) for samples, duration in timed]
     else:
-        from imagecodecs import png_decode
-
-        samples = png_decode(data)
         # Asking Pillow for EXIF decodes the picture again, so ask only if there may be some.
         if b"eXIf" not in data:
             image.info["exif"] = b""
-        frames = [frame_from(samples, metadata.orientation(image))]
+        frames = [_png_frame(data, metadata.orientation(image), source)]
     return Picture(frames, metadata.of(image, frames[0]))
+
+
+def _png_frame(data: bytes, orientation: int, source: PictureFile) -> Frame:
+    from convcli.images import png_bands
+
+    if orientation > 1 or not png_bands.is_worthwhile(data):
+        from imagecodecs import png_decode
+
+        return frame_from(png_decode(data), orientation)
+    bands = png_bands.Bands(data)
+    return frame_from(bands.samples)._replace(decode_to=source.faults()(bands.decode_to))
 
 
 def frame_from(samples: Array, orientation: int = 1, duration: float | None = None) -> Frame:

@@ -1,8 +1,8 @@
 """The file formats, and what each can hold."""
 
-from pathlib import Path
 from typing import NamedTuple
 
+from convcli import files
 from convcli.errors import UsageError, listed
 
 
@@ -44,7 +44,7 @@ def format_of(extension: str) -> Format | None:
 
 
 def format_for(target: str) -> Format:
-    if kind := format_of(Path(target).suffix or "png"):
+    if kind := format_of(files.extension(target) or "png"):
         return kind
     known = listed(kind.extensions[0] for kind in FORMATS.values())
     raise UsageError(f"Cannot tell a format from the name {target}. End it in {known}.")

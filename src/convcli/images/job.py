@@ -1,9 +1,9 @@
 """Filtering one file: which outputs it gives, and making them."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from convcli.core.catalogue import KEEPING
 from convcli.errors import ConvError
@@ -46,8 +46,8 @@ class Job:
         labels = [re.sub(r"[^\w.-]+", "-", recipe.label) for recipe in self.filters]
         if len(set(labels)) < len(labels):
             labels = [f"{number}-{label}" for number, label in enumerate(labels)]
-        path = Path(target)
-        return [str(path.with_stem(f"{path.stem}-{label}")) for label in labels]
+        start, extension = os.path.splitext(target)
+        return [f"{start}-{label}{extension}" for label in labels]
 
     def run(self, source: PictureFile, targets: Sequence[str | None], kind: Format) -> Outcome:
         """Write the files that `targets` gave. None leaves one out."""

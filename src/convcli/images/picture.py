@@ -1,5 +1,6 @@
 """A decoded picture. Nothing here loads NumPy, so decoding can start before it has."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PIL import Image
@@ -13,6 +14,7 @@ class Frame(NamedTuple):
     channels: int  # grey, grey and alpha, RGB or RGBA
     orientation: int = 1  # EXIF's
     duration: float | None = None  # milliseconds
+    decode_to: Callable[[int], None] | None = None  # fills the samples down to a row, if need be
 
     @property
     def sideways(self) -> bool:

@@ -106,6 +106,8 @@ def planes_of(frame: Frame, grey: bool = False) -> Planes:
     grey = grey and len(planes) > 2
 
     def read(rows: range) -> Array:
+        if frame.decode_to:
+            frame.decode_to(rows.stop)
         strip = planes[:, rows.start : rows.stop]
         return as_grey(strip) if grey else strip
 

@@ -27,11 +27,11 @@ def encode(
     channels, height, width = frames[0].shape
     depth = 8 * frames[0].dtype.itemsize
     header = struct.pack(">IIBB3x", width, height, depth, COLOUR_TYPES[channels])
-    yield SIGNATURE + _chunk(b"IHDR", header)
+    yield SIGNATURE + chunk(b"IHDR", header)
     yield from _described(metadata)
     if len(frames) > 1:
         moving = len(frames) - (durations[0] is None)
-        yield _chunk(b"acTL", struct.pack(">II", moving, metadata.plays))
+        yield chunk(b"acTL", struct.pack(">II", moving, metadata.plays))
     sequence = iter(range(2**31))
     for number, (frame, duration) in enumerate(zip(frames, durations, strict=True)):
         if len(frames) > 1 and duration is not None:
@@ -39,30 +39,30 @@ def encode(
                 max(1, 65_535 // int(duration // 1000 + 1))
             )
             fields = next(sequence), width, height, min(delay.numerator, 65_535), delay.denominator
-            yield _chunk(b"fcTL", struct.pack(">III8xHH2x", *fields))
+            yield chunk(b"fcTL", struct.pack(">III8xHH2x", *fields))
         for data in _deflated(frame, jobs):
             yield (
-                _chunk(b"fdAT", next(sequence).to_bytes(4) + data)
+                chunk(b"fdAT", next(sequence).to_bytes(4) + data)
                 if number
-                else _chunk(b"IDAT", data)
+                else chunk(b"IDAT", data)
             )
-    yield _chunk(b"IEND", b"")
+    yield chunk(b"IEND", b"")
 
 
-def _chunk(kind: bytes, data: bytes) -> bytes:
+def chunk(kind: bytes, data: bytes) -> bytes:
     checksum: int = isal_zlib.crc32(data, isal_zlib.crc32(kind))
     return b"".join([len(data).to_bytes(4), kind, data, checksum.to_bytes(4)])
 
 
 def _described(metadata: Metadata) -> Iterator[bytes]:
-    yield from (_chunk(kind, data) for kind, data in metadata.colour_chunks)
+    yield from (chunk(kind, data) for kind, data in metadata.colour_chunks)
     if metadata.profile:
-        yield _chunk(b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(metadata.profile))
+        yield chunk(b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(metadata.profile))
     if metadata.dpi:
         per_metre = (round(dots / 0.0254) for dots in metadata.dpi)
-        yield _chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1))
+        yield chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1))
     if metadata.exif:
-        yield _chunk(b"eXIf", metadata.exif.tobytes().removeprefix(b"Exif\0\0"))
+        yield chunk(b"eXIf", metadata.exif.tobytes().removeprefix(b"Exif\0\0"))
 
 
 def _deflated(frame: Planes, jobs: int) -> Iterator[bytes]:
@@ -83,19 +83,26 @@ def _deflated(frame: Planes, jobs: int) -> Iterator[bytes]:
 
 
 def _scanlines(pixels: Array) -> Array:
-    """Each row less the one above. The first has none in this strip, so it looks left."""
+    """Each pixel less the one above it or the one to its left, whichever suits the last row."""
     height, width, channels = pixels.shape
     step = channels * pixels.itemsize
     stored = pixels.dtype.newbyteorder(">")
     if pixels.dtype != stored or not pixels.flags.c_contiguous:
         pixels = interleave(pixels, np.empty(pixels.shape, stored))
     rows = pixels.reshape(height, -1).view(np.uint8)
+    last = rows[-1]
+    upward = height > 1 and _spread(last - rows[-2]) < _spread(last[step:] - last[:-step])
+    sideways = 1 if upward else height  # the first row has none above it in this strip
     lines = np.empty((height, 1 + width * step), np.uint8)
-    lines[0, 0], lines[1:, 0] = SUB, UP
-    lines[0, 1:] = rows[0]
-    lines[0, 1 + step :] -= rows[0, :-step]
-    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    lines[:sideways, 0], lines[sideways:, 0] = SUB, UP
+    lines[:sideways, 1 : 1 + step] = rows[:sideways, :step]
+    np.subtract(rows[:sideways, step:], rows[:sideways, :-step], out=lines[:sideways, 1 + step :])
+    np.subtract(rows[sideways:], rows[sideways - 1 : -1], out=lines[sideways:, 1:])
     return lines
+
+
+def _spread(differences: Array) -> int:
+    return int(np.abs(differences.view(np.int8)).view(np.uint8).sum())
 
 
 def _joined_adler(first: int, second: int, second_length: int) -> int:

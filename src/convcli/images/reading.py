@@ -55,13 +55,13 @@ class PictureFile:
         self.kind = self._identify()
         self._pictures: dict[bool, Picture] = {}
         self._lock = threading.Lock()
-        with self._faults():
+        with self.faults():
             self.several_frames, self.floating = self._survey()
 
     def picture(self, grey: bool = False) -> Picture:
         """The frames. With `grey`, a JPEG gives its own grey channel, which is twice as quick."""
         grey = grey and self.kind == "Jpeg"
-        with self._lock, self._faults():
+        with self._lock, self.faults():
             if grey not in self._pictures:
                 self._pictures[grey] = self._decode(grey)
             return self._pictures[grey]
@@ -158,7 +158,8 @@ class PictureFile:
         return False
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def faults(self) -> Iterator[None]:
+        """Turn whatever a codec raises into a message that names the file."""
         try:
             yield
         except (ConvError, MemoryError):

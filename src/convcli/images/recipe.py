@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from os.path import exists
 
 import numpy as np
 
@@ -105,7 +105,7 @@ def _stages(source: object, settings: Settings) -> list[Stage]:
     weights = _numbers(source, "kernel", settings.tensor)
     limits.check(weights.size, limits.KERNEL_CELLS, "The kernel", "cells")
     weights = channels_first(weights, 2, bool(settings.channels_last))
-    label = Path(source).stem if isinstance(source, str) and files.exists(source) else "custom"
+    label = files.stem(source) if isinstance(source, str) and exists(source) else "custom"
     if weights.ndim == 2:
         return [_adjusted(_custom(label, weights), settings)]
     digits = len(str(len(weights) - 1))

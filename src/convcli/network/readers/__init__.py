@@ -1,8 +1,8 @@
 """Every way to give a network, read into one graph. Each reader is imported only when needed."""
 
+import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from convcli import files, limits
 from convcli.errors import ConvError
@@ -10,6 +10,7 @@ from convcli.network.graph import Network
 from convcli.network.sizes import Shape
 
 BUILT_IN = ("lenet5", "alexnet", "vgg16", "resnet18", "resnet50", "mobilenet_v2", "unet")
+BUILT_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin")
 LONGEST_TEXT = 100 * limits.LAYERS
 
 # The network for a given input. Only ONNX needs to know it, to infer sizes as it reads.
@@ -24,8 +25,8 @@ _PRINTED = re.compile(r"\s*\([^()\s]+\): ")  # a child in the text of print(mode
 def read(source: str) -> tuple[Network, Fit]:
     """Read a built-in name, a file, standard input, or the text itself."""
     if name := built_in(source):
-        text = (Path(__file__).parents[1] / "builtin" / f"{name}.net").read_text("utf-8")
-    elif source == files.STANDARD or files.exists(source) or _FILE_NAME.fullmatch(source[:300]):
+        text = files.read_bytes(os.path.join(BUILT_IN_FOLDER, f"{name}.net")).decode()
+    elif source == files.STANDARD or os.path.exists(source) or _FILE_NAME.fullmatch(source[:300]):
         data = files.read_bytes(source)
         # An ONNX model starts with its format version, whose tag is a byte that no text has.
         if source.lower().endswith(".onnx") or data.startswith(b"\x08"):
@@ -45,7 +46,7 @@ def built_in(source: str) -> str | None:
     """The built-in network that `source` names, however it is spelt, unless it is a file."""
     names = {name.replace("_", ""): name for name in BUILT_IN}
     name = names.get(re.sub(r"[-_\s]", "", source).lower())
-    return None if name is None or Path(source).is_file() else name
+    return None if name is None or os.path.isfile(source) else name
 
 
 def read_text(text: str) -> Network:
