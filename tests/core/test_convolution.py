@@ -173,6 +173,18 @@ def test_large_matrices_have_no_seams(rng, size, separable):
     assert_allclose(conv2d(x, kernel, padding="same", border="reflect"), want, atol=1e-11)
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_large_depthwise_layer(rng, stride):
+    x, w = rng.normal(size=(2, 24, 61, 70)), rng.normal(size=(24, 1, 3, 5))
+    for x[1, 5, 30, 30] in (0, np.nan):
+        want = [
+            [signal.correlate2d(p, k[0], "valid") for p, k in zip(item, w, strict=True)]
+            for item in x
+        ]
+        got = conv2d(x, w, groups=24, stride=stride)
+        assert_allclose(got, np.array(want)[..., ::stride, ::stride], atol=1e-12)
+
+
 def test_a_few_channels_with_long_kernels(rng):
     x, w = rng.normal(size=(4, 40_000)), rng.normal(size=(4, 2, 80))
     want = [sum(np.correlate(x[f // 2 * 2 + c], w[f, c]) for c in range(2)) for f in range(4)]

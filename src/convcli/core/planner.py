@@ -30,10 +30,12 @@ def plan(weights: Array, groups: int, slide: Slide, finite: bool) -> Method:
     planes = weights.shape[0] * weights.shape[1]
     if planes == 1:
         return plan_plane(weights[0, 0], slide, finite)
-    unfolded = Unfolded(weights, groups, slide)
-    if planes > MOST_PLANES or unfolded.cost < planes * slide.cost(calls=200, passes=3):
-        return unfolded
-    return _cheapest(unfolded, EachPlane(weights, groups, slide, finite))
+    best: Method = Unfolded(weights, groups, slide)
+    if planes == groups and slide.dtype.kind == "f" and np.isfinite(weights).all():  # depthwise
+        best = _cheapest(best, Guarded(BandedDown(weights[:, 0], slide), best, slide))
+    if planes > MOST_PLANES or best.cost < planes * slide.cost(calls=200, passes=3):
+        return best  # planning each kernel would take longer than it could save
+    return _cheapest(best, EachPlane(weights, groups, slide, finite))
 
 
 def plan_plane(kernel: Array, slide: Slide, finite: bool) -> Method:

@@ -7,6 +7,7 @@
 The zeros beside the band are multiplied too, so the data must be finite.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -28,45 +29,47 @@ def band(taps: Array, run: int, stride: int, dilation: int) -> Array:
 
 
 class BandedDown:
-    """Any kernel, with the band running down the rows."""
+    """Any kernel, or a stack with one for each plane, with the band running down the rows."""
 
     def __init__(self, kernel: Array, slide: Slide) -> None:
         self.kernel, self.slide = kernel, slide
-        height, columns = slide.spans(kernel.shape)[0], kernel.shape[1]
+        height, columns = slide.spans(kernel.shape)[0], kernel.shape[-1]
         self.run = 4 if height < 12 else 8
         self.stacks = columns > 1 or slide.stride[1] > 1
         copies = 1.3 * columns * slide.stride[0] if self.stacks else 0
         reach = (self.run - 1) * slide.stride[0] + height
-        self.cost = slide.cost(calls=60, passes=copies + 0.5, products=reach * columns)
+        stacked = math.prod(kernel.shape[:-2])
+        self.cost = slide.cost(60, stacked * (copies + 0.5), stacked * reach * columns)
 
     @cached_property
     def matrix(self) -> Array:
-        rows = band(self.kernel, self.run, self.slide.stride[0], self.slide.dilation[0])
-        return rows.reshape(self.run, -1)
+        taps = np.moveaxis(self.kernel, (-2, -1), (0, 1))
+        rows = band(taps, self.run, self.slide.stride[0], self.slide.dilation[0])
+        return np.moveaxis(rows, (0, 1, 2), (-3, -2, -1)).reshape(*taps.shape[2:], self.run, -1)
 
     def __call__(self, block: Array, out: Array) -> None:
         *planes, height, width = out.shape
-        columns, across = self.kernel.shape[1], self.slide.stride[1]
+        columns, across = self.kernel.shape[-1], self.slide.stride[1]
         # Each row, followed by its copies shifted under the kernel's other columns.
         shifted = windows(block, (width - 1) * across + 1, self.slide.dilation[1], -1)
         shifted = shifted[..., :columns, ::across]
-        chunk = min(SMALL_PRODUCT // self.matrix.size, SCRATCH_BYTES // shifted[..., 0].nbytes)
+        step, reach = self.slide.stride[0] * columns, self.matrix.shape[-1]
+        chunk = min(SMALL_PRODUCT // (self.run * reach), SCRATCH_BYTES // shifted[..., 0].nbytes)
         chunk = min(width, max(64, chunk // 64 * 64))
         stack = np.empty((*shifted.shape[:-1], chunk), block.dtype) if self.stacks else shifted
         rows = stack.reshape(*planes, -1, stack.shape[-1])
-        step, reach = self.slide.stride[0] * columns, self.matrix.shape[1]
         runs, rest = divmod(height, self.run)
         done = height - rest
         inputs = windows(rows, reach, self.run * step, -2)[..., :runs, :, :]
         outputs = out[..., :done, :].reshape(*planes, runs, self.run, width)
-        corner = self.matrix[:rest, : reach - (self.run - rest) * step]
-        last = rows[..., done * step : done * step + corner.shape[1], :]
+        corner = self.matrix[..., :rest, : reach - (self.run - rest) * step]
+        last = rows[..., done * step : done * step + corner.shape[-1], :]
         for start in range(0, width, chunk):
             part = source = slice(start, min(start + chunk, width))
             if self.stacks:
                 source = slice(part.stop - start)
                 stack[..., source] = shifted[..., part]
-            np.matmul(self.matrix, inputs[..., source], out=outputs[..., part])
+            np.matmul(self.matrix[..., None, :, :], inputs[..., source], out=outputs[..., part])
             if rest:
                 np.matmul(corner, last[..., source], out=out[..., done:, part])
 

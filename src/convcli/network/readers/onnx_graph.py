@@ -17,7 +17,7 @@ try:
     import onnx
     import onnx.inliner
 except ImportError:
-    raise ConvError("Reading ONNX needs one more package: pip install 'convcli[onnx]'") from None
+    raise ConvError("Reading ONNX needs the extra convcli[onnx]: pip install onnx") from None
 
 from convcli.network.readers.onnx_tensors import Tensors, attributes, dims_of
 from convcli.network.readers.onnx_weights import Weights, operands, weights_of
