@@ -65,6 +65,11 @@ def test_a_colour_picture_as_input(convcli):
         assert json.loads(result.out)["shape"] == shape
 
 
+def test_an_empty_cell_in_the_first_row_is_named(convcli):
+    run = convcli("conv1d", "-k", 1, "--column", "v", stdin="t,v\n0,\n1,2\n", code=1)
+    assert "line 2, column 2: a value is missing" in run.err
+
+
 def test_a_bad_line_in_mid_stream_leaves_no_file(convcli):
     lines = "1\n" * 700_000 + "oops\n2\n"
     assert "line 700001" in convcli("conv1d", "-k", "1 1", "-o", "y.txt", stdin=lines, code=1).err

@@ -6,8 +6,6 @@ from convcli.arrays.model import Numbers, Reading
 from convcli.core.numeric import Array
 from convcli.errors import ConvError, UsageError, counted, listed, quoted
 
-MOST_SHOWN = 30
-
 
 def column(wanted: str, headers: Sequence[Sequence[str]], width: int, name: str) -> int:
     """The index of a column given by its number from 1, or by its name in any header row."""
@@ -62,12 +60,13 @@ def tensor(shapes: Mapping[str, Sequence[int]], wanted: str | None, name: str) -
     if wanted is not None and wanted in shapes:
         return wanted
     keys = [key for key in shapes if (wanted or "").casefold() in key.casefold()] or list(shapes)
+    keys.sort(key=lambda key: -len(shapes[key]))  # convolutions' weights first
     held = [f"{quoted(key, 100)} ({'×'.join(map(str, shapes[key])) or 1})" for key in keys]
     cause = "holds several arrays" if wanted is None else f"has no array {quoted(wanted, 100)}"
-    raise UsageError(f"{name} {cause}. Pick one with --tensor NAME: {some(held)}.")
+    raise UsageError(f"{name} {cause}. Pick one with --tensor NAME: {some(held, most=8)}.")
 
 
-def some(words: Sequence[str], joint: str = "or") -> str:
+def some(words: Sequence[str], joint: str = "or", most: int = 30) -> str:
     """A list that is cut short if it is long."""
-    more = [f"{len(words) - MOST_SHOWN:,} more"] if len(words) > MOST_SHOWN else []
-    return listed([*words[:MOST_SHOWN], *more], joint)
+    more = [f"{len(words) - most:,} more"] if len(words) > most else []
+    return listed([*words[:most], *more], joint)

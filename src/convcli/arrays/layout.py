@@ -51,7 +51,8 @@ def find(text: str, name: str, decimal: str | None) -> Layout | None:
     if start is None:
         return None
     width = _filled(rows[start][1])
-    above = [[" ".join(cells).strip()] if width == 1 else cells for _, cells in rows[:start]]
+    alone = len(rows[start][1]) == 1
+    above = [[" ".join(cells).strip()] if alone else cells for _, cells in rows[:start]]
     if above and not (width > 1 and _is_header(above[-1], width)):
         _refuse_row_as_title([line for line in top if line[0] < rows[start][0]], name)
     headers = [cells for cells in above if _is_header(cells, width)]

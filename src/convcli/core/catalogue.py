@@ -21,18 +21,31 @@ class Entry(NamedTuple):
 def _gradient(name: str, across: str, down: str, summary: str) -> dict[str, Entry]:
     return {
         name: Entry(STRENGTH, summary, parts=(f"{name}-x", f"{name}-y")),
-        f"{name}-x": Entry(SIGNED, f"The first half of {name}", across),
-        f"{name}-y": Entry(SIGNED, f"The second half of {name}", down),
+        f"{name}-x": Entry(SIGNED, f"The gx of {name}", across),
+        f"{name}-y": Entry(SIGNED, f"The gy of {name}", down),
     }
 
 
 _SIGMA = (("SIGMA", 1.0),)
 
 CATALOGUE = {
-    **_gradient("sobel", "-1 0 1; -2 0 2; -1 0 1", "-1 -2 -1; 0 0 0; 1 2 1", "Edges: √(gx²+gy²)"),
-    **_gradient("prewitt", "-1 0 1; -1 0 1; -1 0 1", "-1 -1 -1; 0 0 0; 1 1 1", "Equal weights"),
     **_gradient(
-        "scharr", "-3 0 3; -10 0 10; -3 0 3", "-3 -10 -3; 0 0 0; 3 10 3", "Even at every angle"
+        "sobel",
+        "-1 0 1; -2 0 2; -1 0 1",
+        "-1 -2 -1; 0 0 0; 1 2 1",
+        "The size of the gradient, √(gx²+gy²)",
+    ),
+    **_gradient(
+        "prewitt",
+        "-1 0 1; -1 0 1; -1 0 1",
+        "-1 -1 -1; 0 0 0; 1 1 1",
+        "Like sobel, with equal weights",
+    ),
+    **_gradient(
+        "scharr",
+        "-3 0 3; -10 0 10; -3 0 3",
+        "-3 -10 -3; 0 0 0; 3 10 3",
+        "Like sobel, and more even with angle",
     ),
     **_gradient("roberts", "1 0; 0 -1", "0 1; -1 0", "Diagonal differences; the finest"),
     "kirsch": Entry(STRENGTH, "The strongest of eight directions", "5 5 5; -3 0 -3; -3 -3 -3"),

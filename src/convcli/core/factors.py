@@ -36,5 +36,6 @@ def separate(kernel: Array) -> tuple[Array, Array] | None:
 def _separate_whole(kernel: Array) -> tuple[Array, Array] | None:
     row, column = np.argwhere(kernel != 0)[0]
     across = kernel[row] // math.gcd(*kernel[row])
+    across = -across if across.sum() < 0 else across
     down = kernel[:, column] // across[column]
     return (down, across) if np.array_equal(np.outer(down, across), kernel) else None

@@ -149,18 +149,20 @@ def over_common_denominator(fractions: Array, most_bits: int) -> tuple[Array, in
 
 def total(array: Array) -> Number:
     values: list[Number] = array.ravel().tolist()
-    return math.fsum(values) if is_float(array) and np.isfinite(array).all() else sum(values)
+    return math.fsum(values) if is_float(array) and float(abs(array).max()) < 1e290 else sum(values)
 
 
 def sums_to_zero(array: Array) -> bool:
     """Exactly, or for floats within the rounding of their last place."""
     if not is_float(array):
         return total(array) == 0
-    slack = 16 * float(np.finfo(array.dtype).eps) * float(abs(array).sum())
+    slack = float((16 * np.finfo(array.dtype).eps * abs(array)).sum())
     return abs(float(total(array))) <= slack < math.inf
 
 
 def normalizing_sum(kernel: Array) -> Number:
     if sums_to_zero(kernel):
         raise ConvError("The kernel sums to 0, so --normalize cannot divide by it. Leave it out.")
-    return total(kernel)
+    if abs(divisor := total(kernel)) == math.inf:
+        raise ConvError("The kernel's sum is infinite, so --normalize cannot divide by it.")
+    return divisor

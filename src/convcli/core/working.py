@@ -161,8 +161,8 @@ class Working:
             value, padding = read_cell(plane, [at.item() for at, _ in corner], self.layer.border)
             if share:
                 terms.append(Term((value, share), padding))
-        where = ", ".join(f"{at:g}" if isinstance(at, float) else str(at) for at in spot)
-        return Step(f"x at ({where})", (), tuple(terms), _total(terms)), mask
+        note = f"{_listed(cell)} moved by {_listed(offset)}"
+        return Step(f"x at ({_listed(spot)})", (), tuple(terms), _total(terms), note=note), mask
 
 
 def taps(axis: Axis, output: int) -> list[tuple[int, int]]:
@@ -173,6 +173,10 @@ def taps(axis: Axis, output: int) -> list[tuple[int, int]]:
         (tap, *divmod(output - axis.position(0, tap), axis.stride)) for tap in range(axis.kernel)
     )
     return [(tap, cell) for tap, cell, gap in sources if not gap and 0 <= cell < axis.size][::-1]
+
+
+def _listed(values: Sequence[Number]) -> str:
+    return ", ".join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
 
 
 def _total(terms: Sequence[Term]) -> Number:

@@ -62,8 +62,6 @@ class Filter:
     def map(self) -> str:
         if self.settings.map:
             return one_of(self.settings.map, MAPS, "map")
-        if self.role == LAYER and self.settings.sheet:
-            return "stretch"
         return "abs" if self.role == SIGNED else "clip"
 
     @property
@@ -106,6 +104,7 @@ def _stages(source: object, settings: Settings) -> list[Stage]:
     limits.check(weights.size, limits.KERNEL_CELLS, "The kernel", "cells")
     weights = channels_first(weights, 2, bool(settings.channels_last))
     label = files.stem(source) if isinstance(source, str) and exists(source) else "custom"
+    label = (settings.tensor or label).removesuffix(".weight")
     if weights.ndim == 2:
         return [_adjusted(_custom(label, weights), settings)]
     digits = len(str(len(weights) - 1))
@@ -125,8 +124,8 @@ def _numbers(source: object, name: str, tensor: str | None) -> Array:
     values = numeric.as_numbers(source, name)
     if values.dtype == object:
         values = numeric.as_float(values)
-    if not np.isfinite(values).all():
-        raise ConvError(f"The {name} of a picture cannot hold nan or inf.")
+    if not float(abs(values).max()) < 1e100:
+        raise ConvError(f"The {name} of a picture cannot hold nan, inf or numbers past 1e100.")
     return values
 
 

@@ -8,12 +8,15 @@ from PIL import Image
 
 from convcli.core.exhibits import Plane
 from convcli.core.notation import Notation
+from convcli.core.numeric import Array
 from convcli.geometry import ceil_div
 from convcli.images import filtering
 from convcli.images.canvas import FAINT, ORANGE, Box, Canvas, fitting_size
+from convcli.images.deep import frame_from, to_pillow
 from convcli.images.picture import Frame
+from convcli.images.planes import planes_of
 from convcli.images.plot import heat_map
-from convcli.images.recipe import Filter, Stage
+from convcli.images.recipe import LAYER, Filter, Stage
 from convcli.images.thumbnail import Thumbnail
 
 MARGIN, GAP, LABEL = 24, 10, 34
@@ -21,15 +24,13 @@ MARGIN, GAP, LABEL = 24, 10, 34
 
 def sheet(maps: Sequence[tuple[Filter, Frame]]) -> Image.Image:
     side = 480 if len(maps) <= 4 else 320 if len(maps) <= 16 else 200
-    pictures = [
-        Thumbnail(filtering.picture(frame, recipe), recipe.settings.jobs).fitted(side, side)
-        for recipe, frame in maps
-    ]
+    pictures = [_picture(recipe, frame, side) for recipe, frame in maps]
     height, width = (max(pixels.shape[axis] for pixels in pictures) for axis in (0, 1))
     swatch = side // 4
     parts = min(2, max(len(recipe.stages[0].parts) for recipe, _ in maps))
     pitch = swatch + GAP + width + MARGIN, LABEL + max(height, parts * (swatch + GAP)) + MARGIN
     columns = min(len(maps), max(2, round(math.sqrt(1.3 * len(maps) * pitch[1] / pitch[0]))))
+    columns += len(maps) % columns > 0 == len(maps) % (columns + 1)  # if that fills the last row
     rows = ceil_div(len(maps), columns)
     canvas = Canvas(
         MARGIN + columns * pitch[0], MARGIN + rows * pitch[1], zoom=1 + (len(maps) <= 64)
@@ -44,6 +45,22 @@ def sheet(maps: Sequence[tuple[Filter, Frame]]) -> Image.Image:
         canvas.paste(pixels, box)
         canvas.box(box, None, FAINT, 0.5)
     return canvas.finished()
+
+
+def _picture(recipe: Filter, frame: Frame, side: int) -> Array:
+    settings = recipe.settings
+    untoned = (settings.map, settings.scale, settings.threshold) == (None,) * 3
+    if recipe.role != LAYER or not untoned:
+        return Thumbnail(filtering.picture(frame, recipe), settings.jobs).fitted(side, side)
+    # A trained filter has a range of its own, with a few peaks that would leave the rest black.
+    raw = filtering.raw_values(frame, recipe).whole(settings.jobs)
+    small = to_pillow(np.nan_to_num(raw.astype(np.float32)))
+    small.thumbnail((side, side), Image.Resampling.BOX)
+    values = np.asarray(small)
+    dark, light = np.percentile(values, (0.5, 99.5))
+    shades = np.interp(values, (dark, light), (0, 255)) if light > dark else 0 * values
+    shades = np.rint(255 - shades if settings.invert else shades).astype(np.uint8)
+    return Thumbnail(planes_of(frame_from(shades)), 1).fitted(side, side)
 
 
 def _kernel(canvas: Canvas, stage: Stage, room: Box) -> None:

@@ -9,7 +9,7 @@ from convcli.core.numeric import Array, DType, is_float
 from convcli.images.planes import Planes, extremes, white_of
 from convcli.images.recipe import Filter
 
-MUCH = 0.1  # the share of clipped samples that is worth a remark
+MUCH = 0.2  # the share of clipped samples that is worth a remark
 FLAT = 1e-12  # a range of floats no wider than their rounding
 
 

@@ -13,7 +13,7 @@ from convcli.core.exhibits import Plane, ends
 from convcli.core.notation import number
 from convcli.records import record
 
-MOST_ROWS = 16
+MOST_ROWS, ROWS_OF_MANY = 20, 9
 MOST_COLUMNS = 40
 FRAME = 4  # columns taken by a panel's border and margin
 GAP = "  "
@@ -44,7 +44,7 @@ class Grid:
 
     def lines(self, width: int, abridge: bool) -> list[str]:
         height, count = self.plane.shape
-        rows = ends(height, MOST_ROWS if abridge else None)
+        rows = ends(height, ROWS_OF_MANY if abridge and height > MOST_ROWS else None)
         picked = ends(count, MOST_COLUMNS if abridge else None)
         columns = [self._column(rows, column) for column in picked]
         while abridge and len(columns) > 3 and _width(columns) > width:

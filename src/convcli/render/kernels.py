@@ -36,7 +36,7 @@ def catalogue() -> RenderableType:
 
 def details(kernel: Named, abridge: bool) -> RenderableType:
     summary = names.CATALOGUE[kernel.name].summary
-    heading = Text.assemble((names.usage(kernel.name), "heading"), f": {summary}")
+    heading = Text.assemble((names.usage(kernel.name), "heading"), f"  {summary}")
     planes = kernel_planes(kernel)
     if not any(separate(plane.values) for plane in planes):
         return Group(heading, _shelves(planes, abridge))
