@@ -96,14 +96,20 @@ def test_a_failed_write_leaves_the_old_output(shell, line):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_in_mid_write(number):
+    def hear():  # a job in the background inherits SIGINT as ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     Path("y.txt").write_text("old")
     call = [*CONVCLI, "conv1d", "-k", "1", "-o", "y.txt"]
-    with subprocess.Popen(call, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        call, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear
+    ) as process:
         process.stdin.write(b"1\n2\n")
         process.stdin.flush()
         while len(list(Path().iterdir())) < 3 and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(number)
+        process.stdin.close()
         assert process.wait(30) != 0
         assert process.stderr.read() == b""
     assert Path("y.txt").read_text() == "old"

@@ -52,6 +52,10 @@ def filter_image(image: Any, kernel: ArrayLike | str = "sobel", **options: Any) 
     """
     from convcli.images.in_memory import filter_in_memory
 
+    then = options.get("then")
+    options["then"] = (
+        () if then is None or (isinstance(then, list | tuple) and not then) else _several(then)
+    )
     return filter_in_memory(image, _several(kernel), options)
 
 
@@ -64,6 +68,7 @@ def _convolve(x: object, kernel: object, dims: int, options: dict[str, Any]) -> 
 
 
 def _several(kernel: object) -> list[Any]:
+    """A list is one kernel's rows, unless it holds text."""
     if isinstance(kernel, list | tuple) and any(isinstance(one, str) for one in kernel):
         return list(kernel)
     return [fspath(kernel) if isinstance(kernel, PathLike) else kernel]

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os.path import exists
@@ -11,6 +12,9 @@ from typing import BinaryIO
 from convcli.errors import ConvError, UsageError
 
 STANDARD = "-"  # the name of standard input and of standard output
+
+_drafts: set[str] = set()
+_drafting = threading.RLock()
 
 
 def display_name(source: str) -> str:
@@ -121,14 +125,29 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
         raise PermissionError("the file is read-only")
     draft = os.path.join(os.path.dirname(path), f".convcli-{os.urandom(6).hex()}.part")
     try:
-        with open(draft, "xb") as file:
+        with _drafting:
+            _drafts.add(draft)
+            file = open(draft, "xb")  # noqa: SIM115
+        with file:
             if exists(path):
                 os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
             yield file
         os.replace(draft, path)
     finally:
-        with suppress(OSError):
-            os.unlink(draft)
+        _discard(draft)
+
+
+def abandon_drafts() -> None:
+    """For a process that is about to end: remove every draft, and let no thread start another."""
+    _drafting.acquire()
+    for draft in list(_drafts):
+        _discard(draft)
+
+
+def _discard(draft: str) -> None:
+    with suppress(OSError):
+        os.unlink(draft)
+    _drafts.discard(draft)
 
 
 def _reason(error: OSError) -> str:

@@ -70,6 +70,29 @@ def test_an_empty_cell_in_the_first_row_is_named(convcli):
     assert "line 2, column 2: a value is missing" in run.err
 
 
+@pytest.mark.parametrize(
+    ("text", "column", "words"),
+    [
+        ("level\nERR\ntimeout\n3\n9\n", "level", "line 2"),
+        ('v\n""\n2\n3\n', None, "line 2"),
+        ("Sample rate,1000\n0,5\n1,6\n", "2", "title"),
+        ("day,2024\nMon,3\nTue,9\n", None, "years"),
+        ("d,v\nMon,1\nTue,2\nGrand Total,3\n", None, "Grand Total"),
+        ("v\n1,5\n2,5\n", "v", "--decimal"),
+    ],
+)
+def test_no_row_is_dropped_or_gained_in_silence(convcli, text, column, words):
+    run = convcli(
+        "conv1d", "-k", 1, *(["--column", column] if column else []), stdin=text, code=None
+    )
+    assert (run.code > 0, run.out, words in run.err) == (True, "", True), run
+
+
+@pytest.mark.parametrize("text", ["Rate,1000\nday,level\nMon,3\nTue,9\n", "Log\nlevel\nmV\n3\n9\n"])
+def test_a_named_column_finds_its_header(convcli, text):
+    assert convcli("conv1d", "-k", 1, "--column", "Level", stdin=text).words == ["3", "9"]
+
+
 def test_a_bad_line_in_mid_stream_leaves_no_file(convcli):
     lines = "1\n" * 700_000 + "oops\n2\n"
     assert "line 700001" in convcli("conv1d", "-k", "1 1", "-o", "y.txt", stdin=lines, code=1).err
@@ -136,6 +159,8 @@ class TestExpect:
             ("1e30 0.5 0.5", "1", "1e30 0.5 0.6", 1),
             ("9007199254740993", "1", "9007199254740992", 1),
             ("1 2", "1", "1 2 3", 1),
+            ("1e15 1e15 1e15 3.5 4", "1", "1e15 1e15 1e15 50 4", 1),
+            ("1 2", "1/3", "1/3 0.7", 0),
         ],
     )
     def test_how_close_is_close(self, convcli, x, kernel, expected, code):
@@ -154,6 +179,8 @@ class TestExpect:
             (SIGNAL, "1 2 -2 -1 -2 -1 3", ["-p full --flip", "--like numpy"]),
             (("conv1d", "200 100 9", "-k", "1 1"), "44 109", ["wrap-around"]),
             (("conv1d", "200 100 9", "-k", "1 1"), "255 109", ["saturation"]),
+            (("conv1d", "1 2 4", "-k", "box:2"), "2 3", ["rounding"]),
+            (("conv1d", f"{2**53 + 1} 1", "-k", 1), f"{2**53} 1", ["The first is [0]"]),
             (MATRIX, "19 25; 38 43", ["[1,0]", "you expected 38", "3·0 + 4·1 + 6·2 + 7·3 = 37"]),
         ],
     )

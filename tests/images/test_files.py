@@ -85,7 +85,7 @@ def test_16_bits(convcli, filtered, rng, channels, source):
 
 @pytest.mark.parametrize(("channels", "dtype"), [(1, "u2"), (2, "u1"), (3, "u1"), (4, "u2")])
 def test_a_large_png_is_read_in_bands(convcli, photo, channels, dtype, monkeypatch):
-    monkeypatch.setattr("convcli.images.png_bands.BAND_BYTES", 30_000)
+    monkeypatch.setattr("convcli.images.decoders.png_bands.BAND_BYTES", 30_000)
     samples = (
         np.dstack([photo, photo])[:200, :, :channels].astype(dtype) * (np.iinfo(dtype).max // 255)
         | 1
@@ -218,6 +218,62 @@ def test_every_frame_with_its_timing(convcli, small, source, target):
     assert not Path("one.jpg").exists()
 
 
+def test_a_gif_that_starts_opaque_keeps_later_transparency(convcli):
+    first, second = Image.new("RGBA", (9, 9), "red"), Image.new("RGBA", (9, 9))
+    second.putpixel((1, 1), (0, 0, 255, 255))
+    first.save("in.png", save_all=True, append_images=[second], duration=17)
+    convcli("filter-image", "in.png", *SAME, "-o", "out.gif")
+    assert_array_equal(filter_image("out.gif", "identity"), [first, second])
+    assert Image.open("out.gif").info["duration"] == 20
+
+
+def test_apng_frames_are_laid_over_one_another(convcli):
+    first, second = Image.new("RGBA", (2, 1)), Image.new("RGBA", (2, 1), (0, 0, 255, 51))
+    first.putpixel((0, 0), (255, 0, 0, 255))
+    first.save("in.png", save_all=True, append_images=[second], blend=1)
+    assert filter_image("in.png", "identity")[1, 0].tolist() == [[204, 0, 51, 255], [0, 0, 255, 51]]
+
+
+@pytest.mark.parametrize(
+    ("data", "samples"),
+    [
+        (b"P1\n# bits\n3 1\n010", [[255, 0, 255]]),
+        (b"P4 3 2\n\x40\xa0", [[255, 0, 255], [0, 255, 0]]),
+        (b"P3 1 1 15\n15 0 5", [[[255, 0, 85]]]),
+        (b"P5 1 1 255\n\nP5 1 1 255\n\x07", [[[10]], [[7]]]),
+        (b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nENDHDR\n\x09\x80", [[[9, 128]]]),
+        (b"PF\n1 2\n-1.0\n" + struct.pack("<6f", *range(6)), [[[3, 4, 5]], [[0, 1, 2]]]),
+    ],
+)
+def test_the_netpbm_family(tmp_path, data, samples):
+    (tmp_path / "in").write_bytes(data)
+    assert filter_image(tmp_path / "in", "identity").tolist() == samples
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "u4"])
+def test_a_tiffs_scale_follows_its_type_alone(tmp_path, dtype):
+    pages = np.array([[[100, 7]], [[100, np.iinfo(dtype).min]]], dtype)
+    tifffile.imwrite(
+        tmp_path / "in.tif", pages, photometric="minisblack", bigtiff=True, byteorder=">"
+    )
+    assert_array_equal(filter_image(tmp_path / "in.tif", "identity"), pages / np.iinfo(dtype).max)
+
+
+def test_opencvs_unlabelled_alpha(tmp_path, rng):
+    samples = rng.integers(1, 65536, (4, 5, 4), np.uint16)
+    pytest.importorskip("cv2").imwrite(str(tmp_path / "in.tif"), samples[:, :, [2, 1, 0, 3]])
+    assert_array_equal(filter_image(tmp_path / "in.tif", "identity"), samples)
+
+
+def test_a_mistyped_exif_tag_is_left_out(filtered, small):
+    exif = Image.Exif()
+    exif.update({Base.Make: "Maker", IFD.GPSInfo: {1: "N"}})
+    as_altitude = exif.tobytes().replace(b"\0\x01\0\x02\0\0\0\x02N", b"\0\x06\0\x02\0\0\0\x02N")
+    Image.fromarray(small).save("in.jpg", exif=as_altitude)
+    filtered("in.jpg", "--keep-exif")
+    assert dict(Image.open("out.png").getexif()) == {Base.Make: "Maker"}
+
+
 def test_pages_of_different_sizes(convcli, small):
     pages = [Image.fromarray(small), Image.fromarray(small[:5, :, 0])]
     pages[0].save("in.tif", save_all=True, append_images=pages[1:])
@@ -252,7 +308,7 @@ def test_not_an_image(convcli, content):
 
 @pytest.mark.parametrize("band_bytes", [500, 500_000])
 def test_a_png_whose_data_ends_early(convcli, photo, monkeypatch, band_bytes):
-    monkeypatch.setattr("convcli.images.png_bands.BAND_BYTES", band_bytes)
+    monkeypatch.setattr("convcli.images.decoders.png_bands.BAND_BYTES", band_bytes)
     png = io.BytesIO()
     Image.fromarray(photo[:50, :50]).save(png, "PNG")
     data = bytearray(png.getvalue())

@@ -1,11 +1,12 @@
 """What the top of a table says: its delimiter, its headers, and where its values begin."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from convcli.arrays import lines
 from convcli.arrays.lines import Line
+from convcli.arrays.model import Reading
 from convcli.arrays.number import NOT_FINITE
 from convcli.errors import ConvError, quoted
 from convcli.records import record
@@ -20,6 +21,7 @@ _VALUE = re.compile(
     rf"\W{{0,4}}\d|{lines.SPREADSHEET_ERROR}"
     rf"|(?:{NOT_FINITE}|(?i:n/?a|null|none)|[-+?*]|\.\.\.|…)(?![^\s,;\"])"
 )
+_UNIT = re.compile(r"[(\[].*[)\]]|\D{1,2}|\D{1,4}/\D{1,4}")  # (V), mV, m/s
 
 
 @record
@@ -35,7 +37,7 @@ class Layout:
         return len(self.first[1])
 
 
-def find(text: str, name: str, decimal: str | None) -> Layout | None:
+def find(text: str, name: str, reading: Reading) -> Layout | None:
     """The layout of a table, or None if no row has a value."""
     top = _top(text)
     with_digits = [line for _, line in top if re.search(r"\d", line) or _leads_with_value(line)]
@@ -43,11 +45,11 @@ def find(text: str, name: str, decimal: str | None) -> Layout | None:
         return None
     _refuse_matlab_display(top, name)
     stated = re.fullmatch(r'"?sep=(.)"?\s*', top[0][1])
-    delimiter = stated[1] if stated else _delimiter(with_digits[-1], decimal)
+    delimiter = stated[1] if stated else _delimiter(with_digits[-1], reading.decimal)
     # A quoted cell may run over several lines, so the rows come from the whole text.
     content = islice(lines.content(text), bool(stated), None)
     rows = _through(split(content, delimiter, name), top[-1][0])
-    start = _first_value_row(rows)
+    start = _below_named_header(rows, reading.columns) or _first_value_row(rows, name)
     if start is None:
         return None
     width = _filled(rows[start][1])
@@ -130,8 +132,22 @@ def _delimiter(line: str, decimal: str | None) -> str:
     return next((mark for mark in "\t;" if mark in line and " " not in bare), SPACES)
 
 
-def _first_value_row(rows: list[Row]) -> int | None:
+def _below_named_header(rows: list[Row], wanted: Sequence[str]) -> int | None:
+    """--column shows which row is the header. Below it, only a row of units may come first."""
+    names = {name.strip().casefold() for name in wanted if _is_name(name.strip())}
+    for place, (_, cells) in enumerate(rows[:-1]):
+        if names & set(map(str.casefold, cells)) and _is_header(cells, _filled(rows[-1][1])):
+            below = rows[place + 1][1]
+            units = _is_header(below, _filled(cells)) and (below[1:] or _UNIT.fullmatch(below[0]))
+            return min(place + 1 + bool(units), len(rows) - 1)
+    return None
+
+
+def _first_value_row(rows: list[Row], name: str) -> int | None:
     """Skip titles and headers, but never a row whose value is mistyped or missing."""
+    for line, cells in rows:
+        if cells == [""]:  # "", as pandas writes a missing value in a lone column
+            raise ConvError(f"{name}, line {line}: a value is missing. Fill it in, or write nan.")
     holds_value = [any(map(_VALUE.match, cells)) for _, cells in rows]
     if not any(holds_value):
         return None
@@ -143,6 +159,11 @@ def _first_value_row(rows: list[Row]) -> int | None:
         is_title = width == 1 or (header is None and len(above) != len(rows[last][1]))
         if start == last or is_title or _is_header(above, width):
             return last  # any numbers above belong to a title: "Run 4", "Sample rate,1000"
+        if header is None:
+            raise ConvError(
+                f"{name}, line {rows[start][0]}: it starts with {quoted(rows[start][1][0])}, where "
+                "the rows below have a number. Correct it, or put # before it if it is a title."
+            )
     # Rows start with a label, so one that lacks its value looks like a title. Keep it.
     return start if header is None else header + 1
 

@@ -120,7 +120,8 @@ class _Parser:
     def _add(self, items: list[Any], text: str) -> None:
         if re.fullmatch(r"[\s,;]*", text):
             return
-        if items and not re.match(r"[\s,;]*+[-+.]*[0-9]", text):
+        is_code = re.fullmatch(r"\s*+[a-z]++(?:\.\w++)++", text)  # np.ones(3)
+        if is_code or (items and not re.match(r"[\s,;]*+[-+.]*[0-9]", text)):
             raise ConvError(
                 f"{self.name}: {quoted(text.strip())} stands outside the array. Give only its "
                 "values; arithmetic and code are not worked out."

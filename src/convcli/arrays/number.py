@@ -72,10 +72,9 @@ class PlaceCounter(Converter):
 
     def array(self, words: Sequence[str], where: Where) -> Array:
         values = super().array(words, where)
-        if not any("/" in word for word in words):
-            decimals = filter(None, map(re.compile(DECIMAL).fullmatch, words))
-            places = [len(match[1] or "") - _exponent(match) for match in decimals]
-            self.places = min(max([0, *places]), limits.DIGITS)
+        decimals = filter(None, map(re.compile(DECIMAL).fullmatch, words))
+        places = [len(match[1] or "") - _exponent(match) for match in decimals]
+        self.places = min(max([0, *places]), limits.DIGITS)
         return values
 
     def clean_table(

@@ -74,7 +74,7 @@ def _single_column(head: bytes, name: str, reading: Reading, converter: Converte
         return None
     try:
         top = lines.tidy(files.decode(head[: _end_of_lines(head)], name))
-        found = layout.find(top, name, reading.decimal) if text.is_plain_table(top) else None
+        found = layout.find(top, name, reading) if text.is_plain_table(top) else None
     except ConvError:  # perhaps only for want of the rest; if not, it will be raised again
         return None
     if found is None or not found.settled or (len(reading.columns) or found.width) != 1:

@@ -25,9 +25,12 @@ class Table:
         self.reading = reading
         self.converter = converter
         self.decimal: str | None = None  # as the numbers so far show it
-        self.picks = [
-            choose.column(wanted, layout.headers, layout.width, name) for wanted in reading.columns
-        ]
+        try:
+            self.picks = [
+                choose.column(w, layout.headers, layout.width, name) for w in reading.columns
+            ]
+        except UsageError as error:
+            raise UsageError(f"{error}{self._decimal_hint(layout.width)}") from None
 
     def numbers(self, text: str) -> Numbers:
         """The whole table as a matrix, or for conv1d as a signal."""
@@ -132,7 +135,7 @@ class Table:
 
     def _refuse_total(self, data: bytes) -> None:
         last = data[data.rfind(b"\n", 0, -1) + 1 :]
-        if total := re.match(rb'(?i)"?(total|sum|mean|average):?"?[\s,;]', last):
+        if total := re.match(rb'(?i)"?((?:grand |sub)?totals?|sum|mean|average):?"?[\s,;]', last):
             raise ConvError(
                 f"{self.name} ends with the row {quoted(total[1].decode())}, which would be read "
                 "as one more sample. Remove it, or put # before it."

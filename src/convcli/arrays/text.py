@@ -41,7 +41,7 @@ def is_plain_table(text: str) -> bool:
 
 
 def _table(text: str, name: str, reading: Reading, converter: Converter) -> Numbers:
-    found = layout.find(text, name, reading.decimal)
+    found = layout.find(text, name, reading)
     if found is None:
         raise nested.no_numbers(name)
     return Table(found, name, reading, converter).numbers(text)

@@ -10,12 +10,13 @@ from typing import NoReturn
 
 import click
 
-from convcli import __version__
+from convcli import __version__, files
 from convcli.cli.output import tell
 from convcli.errors import ConvError, suggestion
 from convcli.render.text import ASCII_FALLBACK
 
 COMMANDS = ("conv1d", "conv2d", "shape", "params", "filter-image", "kernels")
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 class LazyGroup(click.Group):
@@ -38,8 +39,6 @@ class LazyGroup(click.Group):
             super().invoke(ctx)
         except BrokenPipeError:  # the reader has all that it wants; click would call it a failure
             ctx.exit(0)
-        except KeyboardInterrupt:
-            ctx.exit(128 + signal.SIGINT)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -74,8 +73,6 @@ def run(args: list[str]) -> int:
         tell("Error: There is not enough memory for this job. Try a smaller input or padding.")
     except OSError as error:
         tell(f"Error: {error}")
-    except click.Abort:
-        return 128 + signal.SIGINT
     return 1
 
 
@@ -84,7 +81,9 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # imports make many objects and no rubbish
     sys.set_int_max_str_digits(0)  # limits.DIGITS bounds what comes in
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
+    for number in signal.Signals:
+        if number.name in STOP_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
     # A closed stream becomes one that cannot be written, or that nobody reads.
     sys.stdout = sys.stdout or io.TextIOWrapper(io.FileIO(os.devnull, "r"))
     sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(os.devnull, "w"))
@@ -95,3 +94,9 @@ def main() -> NoReturn:
     # Every output is flushed and closed by now. Tearing down NumPy would only cost time, and
     # a thread may still be waiting on a pipe.
     os._exit(code)
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    """End here and now. An exception could be swallowed, or land where nothing cleans up."""
+    files.abandon_drafts()
+    os._exit(128 + number)

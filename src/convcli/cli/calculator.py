@@ -186,7 +186,7 @@ def _write_with_extras(layer: Layer, extras: Extras, output: Output, precision: 
     else:
         from convcli.render.calculation import with_working
 
-        output.show(with_working(working, extras.at, precision, output.on_terminal))
+        output.show(with_working(working, extras.at, precision))
     return working
 
 

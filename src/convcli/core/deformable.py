@@ -85,6 +85,11 @@ def deform(
     check_size(len(x), x.shape[1], len(weights), axes)
     given = [x, weights, shifts.offsets] + ([] if shifts.mask is None else [shifts.mask])
     dtype = numeric.float_type(x) if any(map(is_float, given)) else np.dtype(object)
+    if not dtype.hasobject:
+        x, offsets = numeric.as_float(x), numeric.as_float(shifts.offsets)
+        shifts = Deformation(
+            offsets, None if shifts.mask is None else numeric.as_float(shifts.mask)
+        )
     channels, offset_groups = x.shape[1], shifts.offsets.shape[1]
     # One row for each cell of the input, and a last row of zeros for what lies outside it.
     cells = np.zeros((len(x), offset_groups, x[0, 0].size + 1, channels // offset_groups), dtype)

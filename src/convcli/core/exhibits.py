@@ -15,7 +15,7 @@ from convcli.core.working import Step, Working
 from convcli.geometry import Pair, times
 from convcli.records import record
 
-MOST_STEPS = 120  # of the working of all cells
+MOST_STEPS, MOST_TERMS = 120, 5_000  # of the working of all cells
 MOST_STEPS_OF_A_CELL = 40
 
 
@@ -115,8 +115,10 @@ def passages(working: Working, at: tuple[int, ...] | None) -> Iterator[list[Step
         yield working.cell(at)
         return
     shape = working.result.shape
-    steps_per_cell = min(len(working.cell((0,) * len(shape))), MOST_STEPS_OF_A_CELL)
-    picked = ends(working.result.size, max(3, min(64, MOST_STEPS // steps_per_cell)))
+    sample = working.cell((0,) * len(shape))
+    terms = 1 + sum(len(step.terms) for step in sample)
+    room = MOST_STEPS // min(len(sample), MOST_STEPS_OF_A_CELL), MOST_TERMS // terms
+    picked = ends(working.result.size, max(3, min(64, *room)))
     for number in picked:
         if number is None:
             left_out = working.result.size - len(picked) + 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from convcli.geometry import BORDERS, PADDING_WORDS, Axis
 from convcli.records import record
 
 MOST_CAUSES = 3
+ROUNDING = 1e-13, 1e-6  # of float64 and of float32, after a long sum
 
 
 @record
@@ -29,35 +31,46 @@ class Expected:
         mine, theirs = ([n for n in sizes if n > 1] for sizes in (self.values.shape, shape))
         return mine == theirs or (len(mine) == 1 and mine[0] == np.prod(shape))
 
-    def differences(self, result: Array, layer: Layer) -> Array:
-        """True for each cell of the result that is not the expected one."""
-        wanted = self.values.reshape(result.shape)
-        if not is_float(result) and not is_float(wanted):
+    def differences(self, result: Array, layer: Layer, cells: slice = slice(None)) -> Array:
+        """True for each of `cells`, in reading order, that is not the expected one."""
+        got, wanted = result.flat[cells], self.values.flat[cells]
+        if not is_float(got) and not is_float(wanted):
             slack = Fraction(1, 2 * 10**self.decimals) if self.decimals else 0
-            far: Array = abs(result.astype(object) - wanted.astype(object)) > slack
+            far: Array = abs(got.astype(object) - wanted.astype(object)) > slack
             return far
-        rounding = 2e-6 if np.float32 in (result.dtype, wanted.dtype) else 1e-13
-        got, wanted = (numeric.as_float(a, np.dtype(float)) for a in (result, wanted))
-        typed = 0.5 * 10.0**-self.decimals if self.decimals else 0
+        rounding = ROUNDING[np.float32 in (got.dtype, wanted.dtype)]
+        got, wanted = (numeric.as_float(array, np.dtype(float)) for array in (got, wanted))
         with np.errstate(all="ignore"):
-            level = np.maximum(abs(got), _typical_sum(layer)) if is_float(result) else abs(got)
-            close = np.isfinite(got) & (abs(got - wanted) <= typed + rounding * level)
-        same: Array = close | (got == wanted) | (np.isnan(got) & np.isnan(wanted))
-        return ~same
+            same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+            excess = abs(got - wanted) - (0.5 * 10.0**-self.decimals if self.decimals else 0)
+            # Rounding cannot be what turns one whole number into another.
+            near = np.isfinite(excess) & ((got % 1 != 0) | (wanted % 1 != 0) | (abs(got) > 2**53))
+            near |= excess <= 0
+            same |= near & (excess <= rounding * abs(got))
+            doubtful = near & ~same
+            if is_float(result) and doubtful.any():
+                same |= doubtful & (excess <= rounding * _sizes_of_terms(layer).flat[cells])
+        differs: Array = ~same
+        return differs
 
     def matches(self, result: Array, layer: Layer) -> bool:
-        return self.fits(result.shape) and not self.differences(result, layer).any()
+        glance = slice(None, None, 1 + result.size // 500)  # enough to rule most things out
+        parts = glance, slice(None)
+        return self.fits(result.shape) and not any(
+            self.differences(result, layer, part).any() for part in parts
+        )
 
 
-def _typical_sum(layer: Layer) -> float:
-    """The size of the terms that cancel in a cell near zero, which sets its rounding error."""
-    if layer.activation in ("sigmoid", "tanh"):
-        return 1.0
-    x = abs(numeric.as_float(layer.x)).ravel()
-    x = x[np.isfinite(x) & (x > 0)]
-    gain = np.nansum(abs(numeric.as_float(layer.filters.weights[0])))
-    divisor = 1 if layer.divisors is None else abs(layer.divisors[0])
-    return float(np.quantile(x, 0.5, method="lower") * gain / divisor) if x.size else 0.0
+@lru_cache(maxsize=1)
+def _sizes_of_terms(layer: Layer) -> Array:
+    """Each cell with no term cancelling another. That sets its rounding error."""
+
+    def size(array: Array | None) -> Array | None:
+        return None if array is None else abs(numeric.as_float(array))
+
+    filters = replace(layer.filters, weights=abs(numeric.as_float(layer.filters.weights)))
+    sizes = {name: size(getattr(layer, name)) for name in ("x", "divisors", "pointwise", "bias")}
+    return replace(layer, filters=filters, activation=None, **sizes).result()  # type: ignore[arg-type]
 
 
 class Cause(NamedTuple):
@@ -158,16 +171,17 @@ def _after_effects(result: Array, layer: Layer, wanted: Array) -> Iterator[tuple
     if is_float(result) and not np.isfinite(result).all():
         return
     if is_whole(result):
-        big = result.astype(object)
-        yield "wrap-around in 8 bits (uint8 counts modulo 256)", big % 256
-        yield "wrap-around in signed 8 bits (int8)", (big + 128) % 256 - 128
+        yield "wrap-around in 8 bits (uint8 counts modulo 256)", result % 256
+        yield "wrap-around in signed 8 bits (int8)", (result % 256 + 128) % 256 - 128
     rounded = np.rint(result) if is_float(result) else result
-    yield "saturation in 8 bits (uint8 clips to 0..255)", np.clip(rounded, 0, 255)
     if is_float(result):
         yield "rounding to whole numbers", rounded
         yield "cutting off the decimals", np.trunc(result)
+    yield "saturation in 8 bits (uint8 clips to 0..255)", np.clip(rounded, 0, 255)
     yield "absolute values", abs(result)
     for divisor, meaning in _divisors(result, layer, wanted):
+        if divisor == 1:
+            continue
         yield f"a division by {divisor}{meaning}", numeric.divide(result, np.array(divisor), False)
 
 

@@ -75,6 +75,8 @@ class Settings:
 
     def numbers(self, name: str) -> Array | None:
         values = getattr(self, name)
+        if isinstance(values, bool):
+            raise UsageError(f"The {name} is its values, not {values}. For none, leave it out.")
         return None if values is None else numeric.as_numbers(values, name, self.exact)
 
 

@@ -25,13 +25,15 @@ INT64_LIMIT = 2**63
 
 def as_numbers(values: object, name: str, exact: bool = False) -> Array:
     """Check what the user gave, and bring it to one of the three kinds."""
+    if np.any(getattr(values, "_mask", False)):  # of a masked array, which asarray would drop
+        raise ConvError(f"The {name} has masked cells. Fill them first, as .filled(np.nan) does.")
     try:
         array = np.asarray(values)
     except ValueError:
         raise ConvError(f"The rows of the {name} differ in length.") from None
     if array.size == 0:
         raise ConvError(f"The {name} is empty.")
-    if isinstance(values, list | tuple) and is_float(array) and abs(array).max() >= 2**53:
+    if isinstance(values, list | tuple | range) and is_float(array) and abs(array).max() >= 2**53:
         array = np.array(values, dtype=object)  # NumPy turns [2**63, -1] into floats
     if array.dtype.kind not in "biufO" or (
         array.dtype == object and not all(isinstance(value, Real) for value in array.flat)
@@ -84,7 +86,7 @@ def as_float(array: Array, dtype: DType | None = None) -> Array:
 
 
 def _too_large_for_floats() -> ConvError:
-    return ConvError("A whole number is too large for a float (past 1e308). Add --exact.")
+    return ConvError("A number past 1e308 is too large for a float. Use whole numbers or --exact.")
 
 
 def peak(whole: Array) -> int:

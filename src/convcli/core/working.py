@@ -59,7 +59,7 @@ class Working:
         shape = self.result.shape
         if len(shown) != len(shape) or any(i >= n for i, n in zip(shown, shape, strict=True)):
             raise UsageError(
-                f"The result is {times(shape)}, so it has no cell {','.join(map(str, shown))}. "
+                f"The result has {times(shape)} cells, and none is {','.join(map(str, shown))}. "
                 f"Cells count from 0, and the last is {','.join(str(n - 1) for n in shape)}."
             )
         index = self.layer.layout.full_index(shown, self.layer.dims)

@@ -102,6 +102,6 @@ def _header(source: str, max_pixels: int) -> PictureFile | None:
 
 def _natural_format(header: PictureFile | None) -> Format:
     """PNG, unless that would lose the floats or change the kind of a file with frames."""
-    if header and header.several_frames:
-        return FORMATS[header.kind.lower()]
-    return FORMATS["tiff" if header and header.floating else "png"]
+    if header and header.survey.several_frames:
+        return FORMATS.get(header.kind.lower(), FORMATS["tiff"])
+    return FORMATS["tiff" if header and header.survey.floating else "png"]

@@ -34,7 +34,7 @@ RAW = FORMATS["npy"]
 NAMES = (*FORMATS, "jpg", "tif")
 INPUT_EXTENSIONS = {
     extension for kind in FORMATS.values() if kind is not RAW for extension in kind.extensions
-} | {".heic", ".heif", ".mpo", ".pbm", ".pfm"}
+} | {".heic", ".heif", ".mpo", ".pbm", ".pam", ".pfm"}
 
 
 def format_of(extension: str) -> Format | None:

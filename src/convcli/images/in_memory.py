@@ -14,11 +14,12 @@ from convcli.core.threads import CORES
 from convcli.errors import ConvError
 from convcli.geometry import times
 from convcli.images import filtering
-from convcli.images.deep import frame_from
+from convcli.images.decoders.pillow import frame_of
 from convcli.images.picture import Frame
 from convcli.images.planes import planes_of
-from convcli.images.reading import PictureFile, frame_of
+from convcli.images.reading import PictureFile
 from convcli.images.recipe import filters
+from convcli.images.samples import frame_from
 from convcli.images.settings import Settings
 
 
@@ -33,8 +34,6 @@ def samples(data: bytes, name: str) -> Array:
 
 def filter_in_memory(image: Any, kernels: Sequence[object], options: dict[str, Any]) -> Array:
     make = filtering.raw_values if options.pop("raw", False) else filtering.picture
-    if isinstance(then := options.get("then"), str | np.ndarray):
-        options["then"] = [then]
     settings = Settings(**options)
     recipes = filters(kernels, settings)
     if isinstance(image, str | PathLike):

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from convcli.core.catalogue import KEEPING
 from convcli.errors import ConvError
 from convcli.images import filtering, saving
+from convcli.images.decoders.pillow import frame_of
 from convcli.images.formats import RAW, Format
 from convcli.images.picture import Metadata
 from convcli.images.planes import planes_of
-from convcli.images.reading import PictureFile, frame_of
+from convcli.images.reading import PictureFile
 from convcli.images.recipe import Filter
 from convcli.images.saving import Result
 from convcli.images.thumbnail import Thumbnail
@@ -63,7 +64,7 @@ class Job:
         for target, recipe in zip(targets, self.filters, strict=False):
             if target is None and not self.preview:
                 continue
-            if target and source.several_frames and not recipe.settings.sheet:
+            if target and source.survey.several_frames and not recipe.settings.sheet:
                 saving.check_frames(source.name, kind)
             clipping = Clipping()
             result = (
@@ -85,15 +86,15 @@ class Job:
         metadata = picture.metadata
         if recipe.role != KEEPING:  # edge strengths are not colours
             metadata = metadata._replace(profile=None, colour_chunks=())
-        if not self.keep_exif:
-            metadata = metadata._replace(exif=None)
+        if self.keep_exif:
+            metadata = metadata._replace(exif=source.exif())
         frames = [filtering.picture(frame, recipe, clipping) for frame in picture.frames]
         return Result(frames, [frame.duration for frame in picture.frames], metadata)
 
     def _sheet(self, source: PictureFile) -> Result:
         from convcli.images.sheet import sheet
 
-        if source.several_frames:
+        if source.survey.several_frames:
             raise ConvError(
                 f"{source.name} has several frames, and a sheet shows one. Leave out --sheet."
             )

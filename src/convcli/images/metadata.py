@@ -4,6 +4,7 @@ import io
 import math
 import struct
 from contextlib import suppress
+from typing import Any
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -28,11 +29,8 @@ def of(image: Image.Image, frame: Frame) -> Metadata:
     info = image.info
     # A GIF counts repeats, and plays once if it says nothing. The others count plays.
     plays = info.get("loop", 1) + (image.format == "GIF" and info.get("loop", 0) > 0)
-    exif = None
-    with suppress(*DAMAGED_EXIF):
-        exif = _harmless(image.getexif())
     dpi = upright_dpi(info.get("dpi"), frame)
-    return Metadata(info.get("icc_profile"), _colour_chunks(image), dpi, exif, plays)
+    return Metadata(info.get("icc_profile"), _colour_chunks(image), dpi, None, plays)
 
 
 def orientation(image: Image.Image) -> int:
@@ -67,14 +65,27 @@ def in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image.convert(mode)
 
 
-def _harmless(exif: Image.Exif) -> Image.Exif | None:
+def harmless(exif: Image.Exif) -> bytes | None:
+    """What --keep-exif keeps."""
     kept = Image.Exif()
-    kept.update({tag: exif[tag] for tag in KEPT_TAGS if tag in exif})
+    kept.update(_sound({tag: exif[tag] for tag in KEPT_TAGS if tag in exif}, None))
     camera = {k: v for k, v in exif.get_ifd(IFD.Exif).items() if k not in DROPPED_CAMERA_TAGS}
     for directory, tags in ((IFD.Exif, camera), (IFD.GPSInfo, exif.get_ifd(IFD.GPSInfo))):
-        if tags:
-            kept[directory] = tags
-    return kept or None
+        if sound := _sound(tags, directory):
+            kept[directory] = sound
+    return kept.tobytes() if kept else None
+
+
+def _sound(tags: dict[int, Any], directory: int | None) -> dict[int, Any]:
+    """The tags that can be written: some cameras give theirs the wrong type."""
+    sound = {}
+    for tag, value in tags.items():
+        trial = Image.Exif()
+        trial.update({directory: {tag: value}} if directory else {tag: value})
+        with suppress(*DAMAGED_EXIF):
+            trial.tobytes()
+            sound[tag] = value
+    return sound
 
 
 def _colour_chunks(image: Image.Image) -> tuple[tuple[bytes, bytes], ...]:

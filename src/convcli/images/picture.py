@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from PIL import Image
-
 if TYPE_CHECKING:
     from convcli.core.numeric import Array
 
@@ -25,14 +23,20 @@ class Metadata(NamedTuple):
     profile: bytes | None = None  # ICC
     colour_chunks: tuple[tuple[bytes, bytes], ...] = ()  # PNG's gAMA and its kind
     dpi: tuple[float, float] | None = None
-    exif: Image.Exif | None = None
+    exif: bytes | None = None
     plays: int = 0  # of an animation; 0 is for ever
 
     def for_pillow(self) -> dict[str, Any]:
         """As options of `Image.save`."""
-        exif = self.exif and self.exif.tobytes()
-        options = {"icc_profile": self.profile, "dpi": self.dpi, "exif": exif}
+        options = {"icc_profile": self.profile, "dpi": self.dpi, "exif": self.exif}
         return {name: value for name, value in options.items() if value}
+
+
+class Survey(NamedTuple):
+    """What must be known to name a picture's output."""
+
+    several_frames: bool
+    floating: bool = False
 
 
 class Picture(NamedTuple):

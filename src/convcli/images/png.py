@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
 import numpy as np
 from isal import isal_zlib
@@ -11,9 +10,8 @@ from convcli.core.numeric import Array
 from convcli.core.threads import in_order
 from convcli.images.picture import Metadata
 from convcli.images.planes import Planes, interleave
+from convcli.images.png_chunks import COLOUR_TYPES, SIGNATURE, chunk
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
-COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 SUB, UP = 1, 2
 ZLIB_START, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 ADLER_BASE = 65521
@@ -35,10 +33,7 @@ def encode(
     sequence = iter(range(2**31))
     for number, (frame, duration) in enumerate(zip(frames, durations, strict=True)):
         if len(frames) > 1 and duration is not None:
-            delay = Fraction(duration / 1000).limit_denominator(
-                max(1, 65_535 // int(duration // 1000 + 1))
-            )
-            fields = next(sequence), width, height, min(delay.numerator, 65_535), delay.denominator
+            fields = next(sequence), width, height, *_delay(duration)
             yield chunk(b"fcTL", struct.pack(">III8xHH2x", *fields))
         for data in _deflated(frame, jobs):
             yield (
@@ -49,9 +44,12 @@ def encode(
     yield chunk(b"IEND", b"")
 
 
-def chunk(kind: bytes, data: bytes) -> bytes:
-    checksum: int = isal_zlib.crc32(data, isal_zlib.crc32(kind))
-    return b"".join([len(data).to_bytes(4), kind, data, checksum.to_bytes(4)])
+def _delay(milliseconds: float) -> tuple[int, int]:
+    """Seconds, as a fraction of two 16-bit numbers."""
+    from fractions import Fraction
+
+    seconds = Fraction(min(milliseconds / 1000, 65_535))
+    return seconds.limit_denominator(max(1, 65_535 // int(seconds + 1))).as_integer_ratio()
 
 
 def _described(metadata: Metadata) -> Iterator[bytes]:
@@ -62,7 +60,7 @@ def _described(metadata: Metadata) -> Iterator[bytes]:
         per_metre = (round(dots / 0.0254) for dots in metadata.dpi)
         yield chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1))
     if metadata.exif:
-        yield chunk(b"eXIf", metadata.exif.tobytes().removeprefix(b"Exif\0\0"))
+        yield chunk(b"eXIf", metadata.exif.removeprefix(b"Exif\0\0"))
 
 
 def _deflated(frame: Planes, jobs: int) -> Iterator[bytes]:

@@ -12,12 +12,12 @@ from convcli.core.threads import CORES, in_order
 from convcli.errors import ConvError, UsageError, listed
 from convcli.geometry import times
 from convcli.images import transparency
-from convcli.images.deep import to_pillow
+from convcli.images.decoders.pillow import frame_of
 from convcli.images.formats import FORMATS, Format, format_for
 from convcli.images.metadata import colour_space, in_srgb
 from convcli.images.picture import Metadata
 from convcli.images.planes import Planes, as_grey, planes_of
-from convcli.images.reading import frame_of
+from convcli.images.samples import to_pillow
 from convcli.images.tones import Clipping, at_depth
 from convcli.records import record
 
@@ -108,7 +108,7 @@ def _check_shapes(frames: Sequence[Planes], kind: Format) -> None:
         )
     if max(frames[0].shape[1:]) > kind.longest_side:
         raise ConvError(
-            f"The picture is {times(frames[0].shape[:0:-1])}, but a side of a {kind.name} is at "
+            f"The picture is {times(frames[0].shape[:0:-1])}, but a side in {kind.name} is at "
             f"most {kind.longest_side:,}. Write to .png or .tiff."
         )
 
@@ -157,7 +157,8 @@ def _by_pillow(
     if kind.name == "WEBP" and quality is None:
         options |= {"lossless": True, "quality": 25, "method": 1}  # here, how hard it tries
     if others:
-        timing = [round(duration) for duration in durations]
+        tick = 10 if kind.name == "GIF" else 1
+        timing = [tick * max(round(duration / tick), duration > 0) for duration in durations]
         options |= {"save_all": True, "append_images": others, "duration": timing}
         options["loop"] = metadata.plays
     if others and kind.name == "GIF":

@@ -37,13 +37,22 @@ def _summarise(network: Network, start: Shape, layout: Layout) -> Summary:
     return Summary(start, tuple(done), layout, tuple(filter(None, notes)))
 
 
+def _other_order(network: Network, summary: Summary) -> str:
+    """A hint for 64x64x128, where the failing first layer asks for the other end as channels."""
+    size, last = summary.input.size, summary.layout.channels_last
+    wanted = network.layers[0].settings.get("channels")
+    if summary.layers or not size or not wanted or wanted != size[0 if last else -1]:
+        return ""
+    return f" If {wanted} is the input's channels, add --channels-{'first' if last else 'last'}."
+
+
 def _diagnosis(network: Network, summary: Summary, fault: ConvError) -> str:
     layer = network.layers[len(summary.layers)]
     kind = "" if layer.type in layer.name else f" ({layer.type})"
     line = f", line {layer.line}" if layer.line else ""
     where = f"Layer {layer.name[-80:]}{kind}{line}"
     if not isinstance(fault, SizeError):
-        return f"{where}: {fault}"
+        return f"{where}: {fault}{_other_order(network, summary)}"
     from convcli.network.repair import advice
 
     cause = str(fault).split(". ")[0].rstrip(".")  # the rest is the fix for a layer on its own

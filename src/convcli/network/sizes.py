@@ -133,6 +133,10 @@ def _words(value: SizeLike) -> list[str]:
             f"Cannot read the size {quoted(text)}. Write it like 32, 28x28, 224x224x3 "
             "or 1x3x224x224."
         )
+    if re.search(r"\d,0\d\d\b", inner):
+        raise UsageError(
+            f"In the size {quoted(text)}, a comma separates axes. Write 1024, not 1,024."
+        )
     return words
 
 

@@ -25,12 +25,9 @@ def table(layer: Layer, result: Array, precision: int, abridge: bool) -> Rendera
     return Group(*_heading(layer), _shelves(shown, precision, abridge))
 
 
-def with_working(
-    working: Working, at: tuple[int, ...] | None, precision: int, on_terminal: bool
-) -> RenderableType:
+def with_working(working: Working, at: tuple[int, ...] | None, precision: int) -> RenderableType:
     layer = working.layer
-    *given, _ = exhibits(layer, working.result, MOST_PLANES, padded=True)
-    *_, result = exhibits(layer, working.result, MOST_PLANES if on_terminal else None)
+    *given, result = exhibits(layer, working.result, MOST_PLANES, padded=True)
     parts = [*_heading(layer), _shelves(given, precision, abridge=True)]
     if any(plane and plane.shape != plane.values.shape for plane in given[0].planes):
         parts.append(Text("In the grids, padding is in (brackets).", "note"))
@@ -42,7 +39,7 @@ def with_working(
             Text(passage, "note") if isinstance(passage, str) else _equations(passage, words)
         )
     if at is None:
-        parts += [Text(), _shelves([result], precision, on_terminal)]
+        parts += [Text(), _shelves([result], precision, abridge=True)]
     return Group(*parts)
 
 

@@ -16,6 +16,7 @@ def progress_bar(total: int) -> Iterator[Callable[[], AbstractContextManager[Non
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     ) as progress:
+        console.show_cursor()
         task = progress.add_task("", total=total)
 
         @contextmanager
@@ -24,5 +25,6 @@ def progress_bar(total: int) -> Iterator[Callable[[], AbstractContextManager[Non
             yield
             progress.advance(task)
             progress.start()
+            console.show_cursor()  # Ctrl-C ends the process with no chance to bring it back
 
         yield advance

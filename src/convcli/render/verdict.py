@@ -32,11 +32,11 @@ def _first_difference(detective: Detective, working: Working, precision: int) ->
     wanted, result = detective.wanted, working.result
     if not wanted.fits(result.shape):
         return [
-            f"It is {times(result.shape)}, but they are {times(wanted.values.shape)}, and no "
+            f"It has {times(result.shape)} cells and they have {times(wanted.values.shape)}. No "
             "usual padding or stride gives them. Check the stride, dilation and padding."
         ]
-    differing = np.argwhere(wanted.differences(result, working.layer))
-    cell = tuple(differing[0].tolist())
+    differing = np.flatnonzero(wanted.differences(result, working.layer))
+    cell = tuple(map(int, np.unravel_index(differing[0], result.shape)))
     precision = max(precision, 15 if wanted.decimals is None else min(wanted.decimals + 2, 17))
     theirs = wanted.values.reshape(result.shape).item(cell)
     steps = working.cell(cell)

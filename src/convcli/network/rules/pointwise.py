@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from convcli.errors import ConvError, listed
+from convcli.errors import ConvError, counted, listed
 from convcli.geometry import times
 from convcli.network.graph import Bank, Effect, SizeError
 from convcli.network.rules.checks import axis_index, channels_of, spatial_dims
@@ -134,7 +134,9 @@ def concat(*inputs: Shape, axis: int = -1, channels_last: bool = True) -> Effect
 
 
 def _missing_flatten(x: Shape, declared: int | None) -> str:
-    size = f"{times(x.size)} with {x.channels} channels" if x.known else f"{len(x.size)}-D"
+    size = (
+        f"{times(x.size)} with {counted(x.channels, 'channel')}" if x.known else f"{len(x.size)}-D"
+    )
     message = f"Its input is {size}, so a flatten is missing before it."
     if x.known and declared not in (None, x.cells):
         message += f" Then in_features should be {x.cells}, not {declared}."

@@ -10,12 +10,11 @@ import zlib
 
 import numpy as np
 from imagecodecs import png_decode
-from isal import igzip_lib, isal_zlib
+from isal import igzip_lib
 
-from convcli.images.png import COLOUR_TYPES, SIGNATURE, chunk
+from convcli.images.png_chunks import COLOUR_TYPES, HEADER, assembled, chunks
 
 BAND_BYTES = 1 << 19
-HEADER = slice(16, 29)
 CHANNELS = {kind: channels for channels, kind in COLOUR_TYPES.items()}
 
 
@@ -30,7 +29,8 @@ class Bands:
     def __init__(self, data: bytes) -> None:
         width, height, self.depth, self.colour = struct.unpack(">IIBB3x", data[HEADER])
         self.samples = np.empty((height, width, CHANNELS[self.colour]), f"u{self.depth // 8}")
-        self.compressed = _image_data(memoryview(data))
+        # A cut or damaged file is found out here, before anything is written.
+        self.compressed = b"".join(content for kind, content in chunks(data) if kind == b"IDAT")
         self.stream = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
         self.above = bytes(1 + self.samples[0].nbytes)
         self.done = 0
@@ -48,21 +48,7 @@ class Bands:
         self.compressed = b""  # the stream keeps what it has not used
         # The first row may refer to the one above, so that goes in front, unfiltered.
         header = struct.pack(">IIBB3x", target.shape[1], 1 + len(target), self.depth, self.colour)
-        chunks = (b"IHDR", header), (b"IDAT", zlib.compress(self.above + band, 0)), (b"IEND", b"")
-        small = b"".join([SIGNATURE, *(chunk(*parts) for parts in chunks)])
+        small = assembled(header, zlib.compress(self.above + band, 0))
         target[...] = np.atleast_3d(png_decode(small))[1:]
         self.above = b"\0" + target[-1].astype(target.dtype.newbyteorder(">")).tobytes()
         self.done += len(target)
-
-
-def _image_data(data: memoryview) -> bytes:
-    """All the IDAT chunks. A cut or damaged file is found out here, before anything is written."""
-    pieces, place = [], len(SIGNATURE)
-    while place < len(data) and (kind := bytes(data[place + 4 : place + 8])) != b"IEND":
-        end = place + 8 + int.from_bytes(data[place : place + 4])
-        if kind == b"IDAT":
-            if isal_zlib.crc32(data[place + 4 : end]).to_bytes(4) != bytes(data[end : end + 4]):
-                raise ValueError("a checksum does not match")
-            pieces.append(data[place + 8 : end])
-        place = end + 4
-    return b"".join(pieces)

@@ -1,0 +1,1 @@
+"""A module for each way of decoding. `reading.PictureFile` picks among them."""
