@@ -40,6 +40,7 @@ Image.fromarray(np.dstack([part, part[::-1, :, 1]])).save(folder / "alpha.png", 
 Image.fromarray(part).save(folder / "plain.png", compress_level=1)
 np.savetxt(folder / "custom.txt", rng.random((25, 25)) / 312)
 np.savetxt(folder / "taps.txt", rng.normal(size=101))
+np.save(folder / "matrix.npy", rng.normal(size=(2000, 2000)))
 signal = "".join(f"{value!r}\n" for value in rng.normal(size=1_000_000).tolist())
 (folder / "signal.txt").write_text(signal)
 (folder / "long signal.txt").write_text(signal * 10)

@@ -13,6 +13,7 @@ from table import Measure, Row
 
 CONVCLI = str(Path(sys.executable).with_name("convcli"))
 PEERS = Path(__file__).with_name("peers")
+TERMINAL = "terminal"  # an output that is a pseudo-terminal
 SLOW = ("ImageMagick", "scikit-image")  # run once: they take seconds
 MAGICK = {
     "sobel": "-colorspace Gray -define convolve:scale=1 -define morphology:compose=Lighten "
@@ -31,7 +32,8 @@ def once(command, output):
     """Seconds, peak bytes, and the bytes of the file or folder `output`."""
     shutil.rmtree(output, ignore_errors=True)
     Path(output).unlink(missing_ok=True)
-    with Path("stdout.txt").open("wb") as stdout:
+    Path(TERMINAL).touch()
+    with open(os.openpty()[1] if output == TERMINAL else "stdout.txt", "wb") as stdout:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout)
         _, status, usage = os.wait4(process.pid, 0)
@@ -71,7 +73,10 @@ def picture(kernel, source, suffix, goal, peers, rounds=7):
         "scikit-image": script("skimage", kernel, source, output),
         "ImageMagick": magick and [magick, source, *MAGICK.get(kernel, "").split(), output],
     }
-    job = f"{kernel}, {source.removeprefix('photo ')} to {suffix[1:]}"
+    stem, kind = source.removeprefix("photo ").upper().split(".")
+    job = f"{kernel}, {stem.lower().replace('mp', 'MP')} {kind} to {suffix[1:].upper()}".replace(
+        "JPG", "JPEG"
+    )
     chosen = {name: commands[name] for name in peers if commands[name]}
     return race(
         job, goal, ["filter-image", source, "-k", kernel, "-o", output], chosen, output, rounds
@@ -138,4 +143,6 @@ def rows_without_peers():
         {},
         rounds=3,
     )
+    table = ["conv2d", "matrix.npy", "-k", "sobel-x"]
+    yield race("conv2d, 2000×2000, as a table on a terminal", None, table, {}, output=TERMINAL)
     yield race("shape --net resnet50", None, ["shape", "--net", "resnet50"], {})

@@ -11,7 +11,7 @@ import pytest
 import safetensors.numpy
 
 from convcli import files
-from convcli.arrays import NotNumbers, Reading, parse, read, read_expected, read_literal
+from convcli.arrays import NotNumbers, Reading, parse, read, read_expected
 from convcli.errors import ConvError
 
 
@@ -48,8 +48,6 @@ def test_a_literal_wins_over_a_file():
     Path("2.csv").write_text("6")
     assert read("1").values.item() == 1
     assert repr(read("2.csv").values.item()) == "6"
-    with pytest.raises(ConvError, match="not a number"):
-        read_literal("2.csv")
 
 
 @pytest.mark.parametrize("name", ["data.csv", "my data (2).txt", "runs/7", "../x", "signal"])

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from convcli.arrays import Reading, encode, parse, read_literal, write
+from convcli.arrays import Reading, encode, parse, read, write
 from convcli.errors import ConvError
 
 FORMATS = ["plain", "csv", "json", "npy"]
@@ -76,7 +76,7 @@ def printable_arrays(rng):
 
 
 def assert_reads_back(text, values):
-    found = read_literal(text, Reading(dims=min(values.ndim, 2))).values
+    found = read(text, Reading(dims=min(values.ndim, 2))).values
     assert repr(found.tolist()) == repr(values.tolist()), text
 
 

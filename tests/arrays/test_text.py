@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from convcli.arrays import Reading, parse, read_expected, read_literal
+from convcli.arrays import Reading, parse, read, read_expected
 from convcli.errors import ConvError
 
 SIGNAL = [1.5, 2.75, 4.25]
@@ -238,7 +238,7 @@ def test_limits(text, exact):
     ],
 )
 def test_types(words, dtype, expected, joint, copies):
-    found = read_literal(joint.join(words.split() * copies), Reading(dims=1)).values
+    found = read(joint.join(words.split() * copies), Reading(dims=1)).values
     assert (found.dtype, found.tolist()) == (dtype, expected * copies)
 
 

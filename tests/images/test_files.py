@@ -48,6 +48,15 @@ def test_lossy_formats(filtered, photo, extension, gray):
     assert abs(np.atleast_3d(got) * 1.0 - np.atleast_3d(want)).mean() < 3
 
 
+@pytest.mark.parametrize("gray", [[], ["--gray"]])
+def test_a_jpeg_made_in_strips_is_the_jpeg_made_whole(filtered, photo, gray):
+    profile = SRGB + bytes(70_000)
+    Image.fromarray(photo).save("in.png", icc_profile=profile, compress_level=0)
+    Image.fromarray(filter_image(photo, "identity", gray=bool(gray))).save("whole.jpg", quality=90)
+    assert_array_equal(filtered("in.png", *SAME, *gray, to="out.jpg"), Image.open("whole.jpg"))
+    assert Image.open("out.jpg").info.get("icc_profile") == (None if gray else profile)
+
+
 def test_heic(filtered, convcli, photo, monkeypatch):
     heif = pytest.importorskip("pillow_heif")
     heif.from_pillow(Image.fromarray(photo[:64, :96])).save("in.heic", quality=95)

@@ -5,7 +5,7 @@
 """
 
 from convcli.arrays.model import NotNumbers, Numbers, Reading
-from convcli.arrays.sources import parse, read, read_expected, read_literal
+from convcli.arrays.sources import parse, read, read_expected
 from convcli.arrays.stream import read_stream
 from convcli.arrays.write import encode
 
@@ -17,6 +17,5 @@ __all__ = [
     "parse",
     "read",
     "read_expected",
-    "read_literal",
     "read_stream",
 ]

@@ -21,11 +21,6 @@ def read_expected(source: str, reading: Reading) -> tuple[Numbers, int | None]:
     return _read(source, reading, counter), counter.places
 
 
-def read_literal(text: str, reading: Reading = DEFAULT) -> Numbers:
-    """The numbers in `text`, which is never taken for the name of a file."""
-    return _literal(text, reading, Converter(reading.exact))
-
-
 def parse(data: bytes, name: str, reading: Reading = DEFAULT) -> Numbers:
     """The numbers in a file's content. `name` is only for messages."""
     return _parse(data, name, reading, Converter(reading.exact))

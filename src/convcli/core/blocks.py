@@ -52,6 +52,8 @@ def slide_over(
 
     sizes = _block_sizes(shape, axes, method, x.shape[1] * weights.itemsize)
     jobs = 1 if result_type.hasobject or method.cost < WORTH_A_THREAD else CORES
+    if isinstance(method, Unfolded) and math.prod(sizes) >= math.prod(shape):
+        jobs = 1  # one product, which BLAS shares out better than we would
     for_each(fill, _blocks(shape, sizes, jobs), jobs)
     return result
 
@@ -63,13 +65,11 @@ def even_runs(size: int, longest: int, multiple: int = 1) -> list[range]:
 
 
 def _blocks(shape: Sequence[int], sizes: Sequence[int], jobs: int) -> list[Block]:
-    """As many for each thread, by cutting the outermost axis that is cut at all a little finer."""
+    """As many for each thread, by cutting an axis a little finer."""
     runs = list(map(even_runs, shape, sizes))
-    if math.prod(map(len, runs)) % jobs:
-        for axis in (axis for axis, cuts in enumerate(runs) if len(cuts) > 1):
+    for axis in sorted(range(len(shape)), key=lambda axis: len(runs[axis]) == 1):
+        if math.prod(map(len, runs)) % jobs:
             runs[axis] = even_runs(shape[axis], sizes[axis], jobs)
-            if len(runs[axis]) % jobs == 0:
-                break
     return list(product(*runs))
 
 
@@ -84,6 +84,7 @@ def _block_sizes(
         least_rows = least_columns = 1
     else:
         outputs = BLOCK_BYTES // (cell_bytes * axes[0].stride * axes[1].stride)
+        outputs *= 2 if height == 1 else 1  # a signal's methods make few passes, and many calls
         # A block reads its neighbours' edges again, so it must be large beside the kernel.
         least_rows = min(height, 12 * ceil_div(axes[0].span, axes[0].stride) - 11)
         least_columns = (8 if height > 1 else 32) * ceil_div(axes[1].span, axes[1].stride)

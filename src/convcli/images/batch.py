@@ -89,7 +89,7 @@ def run(items: Sequence[Item], job: Job, max_pixels: int) -> Iterator[tuple[Item
         except MemoryError:
             return item, f"There is not enough memory for {item.source}. Try --jobs 1."
 
-    return in_order(attempt, items, job.filters[0].settings.jobs)
+    return in_order(attempt, items, job.settings.jobs)
 
 
 def _header(source: str, max_pixels: int) -> PictureFile | None:

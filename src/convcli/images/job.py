@@ -15,6 +15,7 @@ from convcli.images.planes import planes_of
 from convcli.images.reading import PictureFile
 from convcli.images.recipe import Filter
 from convcli.images.saving import Result
+from convcli.images.settings import Settings
 from convcli.images.thumbnail import Thumbnail
 from convcli.images.tones import Clipping
 from convcli.records import record
@@ -36,9 +37,13 @@ class Job:
     keep_exif: bool = False
     preview: bool = False
 
+    @property
+    def settings(self) -> Settings:
+        return self.filters[0].settings
+
     def splits(self, kind: Format) -> bool:
         """Whether each filter gets a file of its own."""
-        return len(self.filters) > 1 and kind is not RAW and not self.filters[0].settings.sheet
+        return len(self.filters) > 1 and kind is not RAW and not self.settings.sheet
 
     def targets(self, target: str, kind: Format) -> list[str]:
         """The files that stand for `target`: for a bank, out-sobel.png, out-box-3.png and so on."""
@@ -53,7 +58,7 @@ class Job:
     def run(self, source: PictureFile, targets: Sequence[str | None], kind: Format) -> Outcome:
         """Write the files that `targets` gave. None leaves one out."""
         outcome = Outcome()
-        jobs = self.filters[0].settings.jobs
+        jobs, sheet = self.settings.jobs, self.settings.sheet
         if kind is RAW:
             from convcli.images.raw import save_raw
 
@@ -64,14 +69,10 @@ class Job:
         for target, recipe in zip(targets, self.filters, strict=False):
             if target is None and not self.preview:
                 continue
-            if target and source.survey.several_frames and not recipe.settings.sheet:
+            if target and source.survey.several_frames and not sheet:
                 saving.check_frames(source.name, kind)
             clipping = Clipping()
-            result = (
-                self._sheet(source)
-                if recipe.settings.sheet
-                else self._result(source, recipe, clipping)
-            )
+            result = self._sheet(source) if sheet else self._result(source, recipe, clipping)
             if self.preview:
                 outcome.previews.append((recipe.label, Thumbnail(result.frames[0], jobs)))
             if target:

@@ -1,7 +1,7 @@
 """A decoded picture. Nothing here loads NumPy, so decoding can start before it has."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from convcli.core.numeric import Array
@@ -25,11 +25,6 @@ class Metadata(NamedTuple):
     dpi: tuple[float, float] | None = None
     exif: bytes | None = None
     plays: int = 0  # of an animation; 0 is for ever
-
-    def for_pillow(self) -> dict[str, Any]:
-        """As options of `Image.save`."""
-        options = {"icc_profile": self.profile, "dpi": self.dpi, "exif": self.exif}
-        return {name: value for name, value in options.items() if value}
 
 
 class Survey(NamedTuple):

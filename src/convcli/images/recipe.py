@@ -146,8 +146,7 @@ def _adjusted(stage: Stage, settings: Settings) -> Stage:
     parts = stage.parts
     if settings.flip:
         parts = tuple(part[:, ::-1, ::-1] for part in parts)
-    if settings.normalize and stage.role not in (SIGNED, STRENGTH):
+    # In a chain, an edge kernel is left as it is, so that a blur beside it can be normalized.
+    if settings.normalize and not (settings.then and stage.role in (SIGNED, STRENGTH)):
         parts = tuple(part / numeric.normalizing_sum(part) for part in parts)
-    elif settings.normalize and not settings.then:
-        numeric.normalizing_sum(parts[0])
     return replace(stage, parts=parts)

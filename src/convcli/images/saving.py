@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -151,7 +152,8 @@ def _by_pillow(
     quality: int | None,
 ) -> Iterator[bytes]:
     first, *others = (_for_gif(f) if kind.name == "GIF" else to_pillow(f) for f in frames)
-    options = metadata.for_pillow()
+    kept = {"icc_profile": metadata.profile, "dpi": metadata.dpi, "exif": metadata.exif}
+    options: dict[str, Any] = {name: value for name, value in kept.items() if value}
     if kind.name in ("AVIF", "WEBP"):
         options["quality"] = quality or QUALITY
     if kind.name == "WEBP" and quality is None:

@@ -17,7 +17,7 @@ EPSILON = 2.0**-52
 FAINT = 2.0**-13  # outputs this far below their tile's level would lose more than 4 of 16 digits
 SAFE_LEVELS = 1e-100, 1e100  # beyond these, the squares that measure a level cannot be trusted
 GRAINS = (1.0, 2.0**-4, 2.0**-12)
-SCRATCH_CELLS = 1 << 17
+SCRATCH_CELLS = 1 << 16
 ODD_FACTORS = (1, 3, 5, 9, 15, 25, 27, 45)
 
 

@@ -1,0 +1,122 @@
+"""What conv1d and conv2d give back: the result, its working and pictures, and a verdict."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from convcli import arrays, files
+from convcli.arrays import Reading
+from convcli.arrays.kernel import in_order
+from convcli.cli.output import Output, tell
+from convcli.core.layer import Kernel, Layer, Settings
+from convcli.core.numeric import Array
+from convcli.errors import UsageError
+from convcli.geometry import parse_counts
+from convcli.records import record
+
+if TYPE_CHECKING:
+    from convcli.core.working import Working
+
+
+@record
+class Extras:
+    """What is wanted beside the result."""
+
+    steps: bool
+    at: tuple[int, ...] | None
+    expect: str | None
+    plot: str | None
+    animate: str | None
+
+    @classmethod
+    def of(
+        cls, steps: bool, at: str | None, expect: str | None, plot: str | None, animate: str | None
+    ) -> "Extras":
+        if plot and files.extension(plot) not in (
+            ".png",
+            ".jpg",
+            ".jpeg",
+            ".webp",
+            ".tif",
+            ".tiff",
+        ):
+            raise UsageError(f"--plot draws a picture, so {plot} must end in .png.")
+        if animate and files.extension(animate) != ".gif":
+            raise UsageError(f"--animate draws a GIF, so {animate} must end in .gif.")
+        cell = None if at is None else parse_counts(at, "cell", least=0)
+        return cls(steps or at is not None, cell, expect, plot, animate)
+
+    def __bool__(self) -> bool:
+        return bool(self.steps or self.expect is not None or self.plot or self.animate)
+
+
+def write(layer: Layer, result: Array, output: Output, precision: int) -> None:
+    if output.format == "table":
+        from convcli.render.calculation import table
+
+        output.show(table(layer, result, precision, abridge=output.on_terminal))
+    elif output.format == "latex":
+        from convcli.render import latex
+
+        output.write_text(latex.result(layer, result, precision))
+    else:
+        order = layer.layout.channels_last
+        output.write(arrays.encode(result, output.format, dims=layer.dims, channels_last=order))
+
+
+def write_with_extras(layer: Layer, extras: Extras, output: Output, precision: int) -> "Working":
+    from convcli.core.working import Working
+
+    working = Working(layer)
+    if extras.steps and output.format not in ("table", "plain", "latex"):
+        if output.target == files.STANDARD:
+            raise UsageError(
+                f"The working cannot be written as {output.format}. "
+                "Use --format table or latex, or send the result to a file with -o."
+            )
+        write(layer, working.result, output, precision)
+        output = Output(files.STANDARD, "table")
+    if extras.animate:
+        from convcli.images.animation import animate
+
+        animate(working, extras.animate, precision)
+    if extras.plot:
+        from convcli.images.plot import plot
+
+        plot(layer, working.result, extras.plot, precision)
+    if not extras.steps:
+        write(layer, working.result, output, precision)
+    elif output.format == "latex":
+        from convcli.render import latex
+
+        output.write_text(latex.with_working(working, extras.at, precision))
+    else:
+        from convcli.render.calculation import with_working
+
+        output.show(with_working(working, extras.at, precision))
+    return working
+
+
+def check(
+    source: str,
+    reading: Reading,
+    x: Array,
+    kernels: list[Kernel],
+    settings: Settings,
+    working: "Working",
+    precision: int,
+) -> None:
+    from convcli.core.expecting import Detective, Expected
+    from convcli.render.verdict import explain
+
+    layer = working.layer
+    order = layer.layout.channels_last
+    reading = replace(reading, dims=layer.dims, channels_last=order)
+    numbers, decimals = arrays.read_expected(source, reading)
+    wanted = Expected(in_order(numbers, layer.dims, order).values, decimals)
+    if wanted.matches(working.result, layer):
+        tell("The result matches the expected numbers.")
+        return
+    tell(explain(Detective(x, kernels, settings, layer, wanted), working, precision))
+    raise click.exceptions.Exit(1)
