@@ -24,6 +24,7 @@ for path, photo in zip(paths, photos, strict=True):
     photo.save(folder / f"photo {name}.png", compress_level=3)
 for megapixels, size in ((24, (6000, 4000)), (60, (12_000, 5000)), (240, (24_000, 10_000))):
     mirrored(photos[-1], *size).save(folder / f"mirrored {megapixels} MP.jpg", quality=92)
+mirrored(photos[0], 16, 16).save(folder / "tiny.jpg")
 (folder / "album").mkdir()
 for number in range(100):
     photo = photos[number % len(photos)].reduce(1 + number % 3 // 2)
@@ -35,9 +36,11 @@ for number in range(100):
     )
 part = np.asarray(mirrored(photos[-1], 3000, 2000))
 deep = part * np.uint16(256) + rng.integers(0, 256, part.shape, np.uint16)
-(folder / "deep.png").write_bytes(imagecodecs.png_encode(deep, level=1))
-Image.fromarray(np.dstack([part, part[::-1, :, 1]])).save(folder / "alpha.png", compress_level=1)
-Image.fromarray(part).save(folder / "plain.png", compress_level=1)
+(folder / "6 MP 16-bit.png").write_bytes(imagecodecs.png_encode(deep, level=1))
+Image.fromarray(np.dstack([part, part[::-1, :, 1]])).save(
+    folder / "6 MP alpha.png", compress_level=1
+)
+Image.fromarray(part).save(folder / "6 MP.png", compress_level=1)
 np.savetxt(folder / "custom.txt", rng.random((25, 25)) / 312)
 np.savetxt(folder / "taps.txt", rng.normal(size=101))
 np.save(folder / "matrix.npy", rng.normal(size=(2000, 2000)))

@@ -73,10 +73,8 @@ def picture(kernel, source, suffix, goal, peers, rounds=7):
         "scikit-image": script("skimage", kernel, source, output),
         "ImageMagick": magick and [magick, source, *MAGICK.get(kernel, "").split(), output],
     }
-    stem, kind = source.removeprefix("photo ").upper().split(".")
-    job = f"{kernel}, {stem.lower().replace('mp', 'MP')} {kind} to {suffix[1:].upper()}".replace(
-        "JPG", "JPEG"
-    )
+    stem, kind = source.removeprefix("photo ").split(".")
+    job = f"{kernel}, {stem} {kind.upper()} to {suffix[1:].upper()}".replace("JPG", "JPEG")
     chosen = {name: commands[name] for name in peers if commands[name]}
     return race(
         job, goal, ["filter-image", source, "-k", kernel, "-o", output], chosen, output, rounds
@@ -128,14 +126,15 @@ def rows():
 
 def rows_without_peers():
     """Growth with size, and jobs that are only compared with their neighbours."""
+    yield picture("sobel", "tiny.jpg", ".png", None, [], 15)
     for megapixels in (24, 60, 240):
         for kernel in ("sobel", "gaussian:2"):
             yield picture(kernel, f"mirrored {megapixels} MP.jpg", ".png", None, [], 3)
-    for source in ("plain.png", "alpha.png", "deep.png"):
+    for source in ("6 MP.png", "6 MP alpha.png", "6 MP 16-bit.png"):
         for kernel in ("sobel", "gaussian:2"):
             yield picture(kernel, source, ".png", None, [], 3)
     for kernel in ("kirsch", "log:3", "motion:41,30", "custom.txt"):
-        yield picture(kernel, "plain.png", ".png", None, [], 3)
+        yield picture(kernel, "6 MP.png", ".png", None, [], 3)
     yield race(
         "conv1d, ten million samples as text",
         None,

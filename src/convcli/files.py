@@ -82,7 +82,8 @@ def _identity(name: str) -> tuple[int, int] | None:
         status = os.fstat(0) if name == STANDARD else os.stat(name)
     except (OSError, ValueError):
         return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    numbered = stat.S_ISREG(status.st_mode) and status.st_ino  # some Windows drives give all 0
+    return (status.st_dev, status.st_ino) if numbered else None
 
 
 def make_folder(name: str) -> None:

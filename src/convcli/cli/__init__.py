@@ -55,7 +55,7 @@ def convcli() -> None:
     """
 
 
-def run(args: list[str]) -> int:
+def run(args: list[str] | None = None) -> int:
     """Run one command and return its exit code."""
     try:
         return convcli.main(args, "convcli", standalone_mode=False) or 0
@@ -90,7 +90,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=ASCII_FALLBACK)
-    code = run(sys.argv[1:])
+    code = run()  # given no arguments, click also expands *.jpg on Windows
     # Every output is flushed and closed by now. Tearing down NumPy would only cost time, and
     # a thread may still be waiting on a pipe.
     os._exit(code)
