@@ -283,6 +283,12 @@ def test_a_mistyped_exif_tag_is_left_out(filtered, small):
     assert dict(Image.open("out.png").getexif()) == {Base.Make: "Maker"}
 
 
+def test_a_delay_too_long_for_gif(convcli, small):
+    first = Image.fromarray(small)
+    first.save("in.png", save_all=True, append_images=[first.rotate(180)], duration=700_000)
+    assert ".png" in convcli("filter-image", "in.png", "-o", "out.gif", code=1).err
+
+
 def test_pages_of_different_sizes(convcli, small):
     pages = [Image.fromarray(small), Image.fromarray(small[:5, :, 0])]
     pages[0].save("in.tif", save_all=True, append_images=pages[1:])

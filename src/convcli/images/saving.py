@@ -1,6 +1,7 @@
 """Fitting a filtered picture to a format, and writing it."""
 
 import io
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -166,7 +167,10 @@ def _by_pillow(
     if others and kind.name == "GIF":
         options |= {"disposal": 2, "loop": {0: 0, 1: None}.get(metadata.plays, metadata.plays - 1)}
     buffer = io.BytesIO()
-    first.save(buffer, kind.name, **options)
+    try:
+        first.save(buffer, kind.name, **options)
+    except (OverflowError, RuntimeError, ValueError, struct.error) as error:  # as of a long delay
+        raise ConvError(f"{kind.name} cannot hold this picture ({error}). Write to .png.") from None
     yield buffer.getvalue()
 
 
