@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 from PIL.ExifTags import IFD, Base
 
-from convcli import filter_image
+from convcli import ConvError, filter_image
 
 SAME = "-k", "identity"
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -281,6 +281,25 @@ def test_a_mistyped_exif_tag_is_left_out(filtered, small):
     Image.fromarray(small).save("in.jpg", exif=as_altitude)
     filtered("in.jpg", "--keep-exif")
     assert dict(Image.open("out.png").getexif()) == {Base.Make: "Maker"}
+
+
+@pytest.mark.parametrize("clear_pixels", [0, 1])
+def test_a_gif_keeps_as_many_close_colours_as_it_has_room_for(filtered, clear_pixels):
+    picture = np.full((16, 16, 4), 255, np.uint8)
+    picture[:, :, 0], picture[:, :, 1] = np.indices((16, 16))
+    picture[0, :clear_pixels] = 0, 1, 255, 0
+    filtered(picture, *SAME, to="out.gif")
+    got, visible = np.asarray(Image.open("out.gif").convert("RGBA")), picture[:, :, 3] > 0
+    assert_array_equal(got[:, :, 3], picture[:, :, 3])
+    assert_array_equal(got[visible], picture[visible])
+
+
+def test_python_leaves_pillows_limit_to_its_caller(small, tmp_path, monkeypatch):
+    Image.fromarray(small).convert("P").save(tmp_path / "in.tif")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    with pytest.raises(ConvError, match=r"in\.tif.*MAX_IMAGE_PIXELS"):
+        filter_image(tmp_path / "in.tif")
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_a_delay_too_long_for_gif(convcli, small):

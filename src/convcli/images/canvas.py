@@ -104,7 +104,7 @@ class Canvas:
         self, box: Box, fill: Colour | None, outline: Colour | None = None, width: float = 1
     ) -> None:
         corners = self._at(box.left, box.top, box.right, box.bottom)
-        self._pen.rectangle(corners, fill, outline, *self._at(width))
+        self._pen.rectangle(corners, fill, outline, self._at(width)[0])
 
     def line(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
         flat = self._at(*(value for point in points for value in point))

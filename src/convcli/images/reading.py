@@ -133,7 +133,10 @@ class PictureFile:
         except (ConvError, MemoryError):
             raise
         except Image.DecompressionBombError as error:
-            raise ConvError(f"{self.name} is past Pillow's own limit: {error}") from None
+            raise ConvError(
+                f"{self.name} is past Pillow's own limit. {error} "
+                "If you trust the file, raise PIL.Image.MAX_IMAGE_PIXELS."
+            ) from None
         except Exception as error:  # codecs raise anything, from SyntaxError to struct.error
             unhelpful = isinstance(
                 error, UnidentifiedImageError | SyntaxError | struct.error | LookupError

@@ -178,11 +178,14 @@ def _for_gif(samples: Array) -> Image.Image:
     """A palette that is exact where the colours fit in it, with one entry kept for transparency."""
     if samples.shape[2] == 1:
         return to_pillow(samples)
-    colours = to_pillow(samples).convert("RGB")
-    if samples.shape[2] == 3 or (samples[:, :, -1] >= 128).all():
-        return colours.quantize(256)
-    image = colours.quantize(255)
+    method = Image.Quantize.MEDIANCUT  # an octree merges close colours even when they all fit
+    if samples.shape[2] == 3 or not (clear := samples[:, :, -1] < 128).any():
+        return to_pillow(samples).convert("RGB").quantize(256, method)
+    # Hidden colours would use up the palette, so a visible one stands in for them.
+    stand_in = samples[np.unravel_index(clear.argmin(), clear.shape)]
+    colours = to_pillow(np.where(clear[:, :, None], stand_in, samples)).convert("RGB")
+    image = colours.quantize(255, method)
     image.putpalette([*(image.getpalette() or []), *[0] * 768][:768])
-    image.paste(255, mask=Image.fromarray(samples[:, :, -1] < 128))
+    image.paste(255, mask=Image.fromarray(clear))
     image.info["transparency"] = 255
     return image
