@@ -48,23 +48,28 @@ def filter_image(image: Any, kernel: ArrayLike | str = "sobel", **options: Any) 
     it holds the filter's own values instead. A bank gives its maps along the last axis.
 
     Options: then, stride, dilation, padding, border, flip, normalize, bias, activation, map, scale,
-    color, gray, threshold, invert, low, high, tensor, channels_last, jobs and raw.
+    color, gray, threshold, invert, low, high, tensor, channels_first, channels_last, jobs
+    and raw.
     """
     from convcli.images.in_memory import filter_in_memory
 
-    then = options.get("then")
-    options["then"] = (
-        () if then is None or (isinstance(then, list | tuple) and not then) else _several(then)
-    )
-    return filter_in_memory(image, _several(kernel), options)
+    then = options.pop("then", None)
+    if then is not None and not (isinstance(then, list | tuple) and not then):
+        options["then"] = _several(then)
+    return filter_in_memory(image, _several(kernel), _with_one_order(options))
 
 
 def _convolve(x: object, kernel: object, dims: int, options: dict[str, Any]) -> Array:
-    if (first := options.pop("channels_first", None)) is not None:
-        options.setdefault("channels_last", not first)
-    settings = Settings(**options)
+    settings = Settings(**_with_one_order(options))
     kernels = [_kernel(one, dims, settings) for one in _several(kernel)]
     return Layer.of(x, kernels, dims, settings).result()
+
+
+def _with_one_order(options: dict[str, Any]) -> dict[str, Any]:
+    """channels_first is channels_last, the other way round."""
+    if (first := options.pop("channels_first", None)) is not None:
+        options.setdefault("channels_last", not first)
+    return options
 
 
 def _several(kernel: object) -> list[Any]:

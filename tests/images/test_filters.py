@@ -234,6 +234,12 @@ class TestBanks:
         assert_allclose(first, want.transpose(2, 0, 1), atol=1e-9)
         assert filtered(small, *layer, "--sheet").shape[2] == 3
 
+    def test_python_gives_raw_maps_in_the_order_that_the_command_does(self, filtered, small):
+        want = filtered(small, "-k", "sobel-x", "-k", "sobel-y", "--channels-first", to="maps.npy")
+        got = filter_image(small, ["sobel-x", "sobel-y"], raw=True, channels_first=True)
+        assert got.shape == (2, *small.shape[:2])
+        assert_array_equal(got, want)
+
     def test_a_layer_must_fit_the_channels(self, small):
         with pytest.raises(ConvError, match="reads 5 channels, but the picture has 3"):
             filter_image(small, np.ones((2, 5, 3, 3)))

@@ -33,7 +33,8 @@ def samples(data: bytes, name: str) -> Array:
 
 
 def filter_in_memory(image: Any, kernels: Sequence[object], options: dict[str, Any]) -> Array:
-    make = filtering.raw_values if options.pop("raw", False) else filtering.picture
+    raw = options.pop("raw", False)
+    make = filtering.raw_values if raw else filtering.picture
     settings = Settings(**options)
     recipes = filters(kernels, settings)
     if isinstance(image, str | PathLike):
@@ -46,6 +47,8 @@ def filter_in_memory(image: Any, kernels: Sequence[object], options: dict[str, A
         _squeezed(filtering.stacked(list(map(make, frames, recipes))).whole(settings.jobs))
         for frames in zip(*decodings, strict=True)
     ]
+    if raw and settings.channels_last is False and results[0].ndim == 3:
+        results = [np.moveaxis(maps, 2, 0) for maps in results]
     return np.stack(results) if len(results) > 1 else results[0]
 
 
