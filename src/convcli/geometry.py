@@ -74,6 +74,13 @@ class Axis:
         """
         return window * self.stride + tap * self.dilation - self.before
 
+    def source(self, output: int, tap: int) -> int | None:
+        """The input cell that a tap brings to an output. None is a gap in a transposed layer."""
+        if not self.transposed:
+            return self.position(output, tap)
+        cell, missed_by = divmod(output - self.position(0, tap), self.stride)
+        return None if missed_by else cell
+
     def reach(self, windows: range) -> range:
         """The input cells that a run of windows covers."""
         last = self.position(windows.stop - 1, self.kernel - 1)
@@ -166,6 +173,16 @@ def ceil_div(dividend: int, divisor: int) -> int:
 def times(sizes: Iterable[object]) -> str:
     """'3×224×224'."""
     return "×".join(map(str, sizes))
+
+
+def compact(counts: Sequence[object], joint: str = "×") -> str:
+    """One value if it is the same on every axis."""
+    return joint.join(map(str, counts[:1] if len(set(counts)) == 1 else counts))
+
+
+def padding_text(axes: Sequence[Axis]) -> str:
+    """As -p takes it."""
+    return compact([compact((axis.before, axis.after), ":") for axis in axes], ",")
 
 
 def per_axis(values: Sequence[T], dims: int, name: str) -> tuple[T, ...]:

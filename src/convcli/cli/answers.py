@@ -18,6 +18,8 @@ from convcli.records import record
 if TYPE_CHECKING:
     from convcli.core.working import Working
 
+PLOT_EXTENSIONS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+
 
 @record
 class Extras:
@@ -33,14 +35,7 @@ class Extras:
     def of(
         cls, steps: bool, at: str | None, expect: str | None, plot: str | None, animate: str | None
     ) -> "Extras":
-        if plot and files.extension(plot) not in (
-            ".png",
-            ".jpg",
-            ".jpeg",
-            ".webp",
-            ".tif",
-            ".tiff",
-        ):
+        if plot and files.extension(plot) not in PLOT_EXTENSIONS:
             raise UsageError(f"--plot draws a picture, so {plot} must end in .png.")
         if animate and files.extension(animate) != ".gif":
             raise UsageError(f"--animate draws a GIF, so {animate} must end in .gif.")

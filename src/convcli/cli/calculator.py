@@ -8,7 +8,7 @@ from convcli import arrays, files
 from convcli.arrays import NotNumbers, Numbers, Reading
 from convcli.arrays.kernel import in_order, read_kernel
 from convcli.cli.answers import Extras, check, write, write_with_extras
-from convcli.cli.calculator_options import FORMATS
+from convcli.cli.options import ARRAY_FORMATS
 from convcli.cli.output import Output
 from convcli.core.layer import Kernel, Layer, Settings
 from convcli.core.numeric import Array, joined
@@ -38,7 +38,7 @@ def calculate(
     given = [source, *kernel_sources, expect, *(options[name] for name in ARRAY_OPTIONS)]
     sources = [name for name in given if name is not None]
     _check_names(sources, [name for name in (target, plot, animate) if name])
-    output = Output.choose(target, format_name, FORMATS)
+    output = Output.choose(target, format_name, ARRAY_FORMATS)
 
     plain = Reading(decimal=decimal, exact=options["exact"])
     for name in ARRAY_OPTIONS:

@@ -5,8 +5,6 @@ import click
 from convcli.cli import options, weights
 from convcli.core.presets import PRESETS
 
-FORMATS = ("table", "plain", "csv", "json", "latex", "npy")
-
 calculator_options = options.together(
     click.argument("source", metavar="[INPUT]", type=click.Path(readable=False), default="-"),
     click.option(
@@ -48,7 +46,7 @@ calculator_options = options.together(
         "--decimal", type=options.choice("comma", "point"), help="The decimal mark: what 1,5 means."
     ),
     weights.tensor,
-    options.output(*FORMATS),
+    options.output(*options.ARRAY_FORMATS),
     click.option(
         "--precision",
         type=click.IntRange(0, 17),

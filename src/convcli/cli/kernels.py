@@ -9,12 +9,10 @@ from convcli.cli.output import Output
 from convcli.core.catalogue import CATALOGUE, usage
 from convcli.errors import UsageError
 
-FORMATS = ("table", "plain", "csv", "json", "latex", "npy")
-
 
 @click.command(cls=options.Command)
 @click.argument("name", required=False)
-@options.output(*FORMATS)
+@options.output(*options.ARRAY_FORMATS)
 def kernels(name: str | None, target: str, format_name: str | None) -> None:
     """List the named kernels, or show one with its factors.
 
@@ -24,7 +22,7 @@ def kernels(name: str | None, target: str, format_name: str | None) -> None:
       convcli kernels sobel-x
       convcli kernels gaussian:1.5 -o gaussian.npy
     """
-    output = Output.choose(target, format_name, FORMATS)
+    output = Output.choose(target, format_name, options.ARRAY_FORMATS)
     if name is None:
         _list(output)
     else:

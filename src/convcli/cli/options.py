@@ -97,6 +97,9 @@ channel_order = click.option(
 )
 
 
+ARRAY_FORMATS = ("table", "plain", "csv", "json", "latex", "npy")
+
+
 def output(*formats: str) -> Callable[[F], F]:
     """-o and --format, as the arguments `target` and `format_name` of `Output.choose`."""
     return together(

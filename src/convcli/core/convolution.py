@@ -62,7 +62,7 @@ def _whole(x: Array, weights: Array, slider: Slider) -> Array:
     magnitudes = abs(weights.astype(whole_type(peak(weights) * taps)))
     gain = int(magnitudes.reshape(len(weights), -1).sum(axis=1).max())
     bound = max(peak(x), 1) * max(gain, 1)
-    dtype = exact_type(bound, taps if len(weights) == 1 else weights.size * 25)
+    dtype = exact_type(bound, taps, len(weights))
     if bound < 2**53:
         return slider(x, weights.astype(dtype), np.dtype(np.int64))
     # Past float64, long sums are still fastest in it, a few digits at a time.

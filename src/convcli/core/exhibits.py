@@ -38,9 +38,12 @@ class Plane:
 
     @property
     def shape(self) -> Pair:
-        return self.values.shape[0] + sum(self.padding[0]), self.values.shape[1] + sum(
-            self.padding[1]
-        )
+        height, width = self.values.shape
+        return height + sum(self.padding[0]), width + sum(self.padding[1])
+
+    @property
+    def is_padded(self) -> bool:
+        return self.shape != self.values.shape
 
     def cell(self, row: int, column: int) -> tuple[Number, bool]:
         """A value, and whether it is padding."""

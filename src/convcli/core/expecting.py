@@ -77,6 +77,10 @@ class Cause(NamedTuple):
     options: tuple[str, ...]  # to add to the command
     remarks: tuple[str, ...]  # what no option does
 
+    @property
+    def intricacy(self) -> float:
+        return len(self.options) + 1.5 * len(self.remarks)
+
 
 class Detective:
     """Tries other settings on one input and its kernels."""
@@ -99,8 +103,8 @@ class Detective:
             for options, remark, layer in self._variations()
             for afterwards in self._afterwards(layer)
         ]
-        fewest = min((len(c.options) + 1.5 * len(c.remarks) for c in found), default=0)
-        return [c for c in found if len(c.options) + 1.5 * len(c.remarks) == fewest][:MOST_CAUSES]
+        least = min((cause.intricacy for cause in found), default=0)
+        return [cause for cause in found if cause.intricacy == least][:MOST_CAUSES]
 
     def libraries(self) -> list[str]:
         """The --like options that give the expected numbers, with a padding if one is needed."""

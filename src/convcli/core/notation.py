@@ -7,7 +7,7 @@ from fractions import Fraction
 from convcli.core.layer import Layer
 from convcli.core.numeric import Number
 from convcli.core.working import Step, Term
-from convcli.geometry import times
+from convcli.geometry import compact, padding_text, times
 from convcli.records import record
 
 
@@ -85,24 +85,17 @@ def operation(layer: Layer) -> str:
 
 def settings(layer: Layer) -> list[str]:
     """The settings in force, in the order of the work."""
-
-    def per_axis(values: list[str]) -> str:
-        return ",".join(values if len(set(values)) > 1 else values[:1])
-
     axes = layer.axes
-    sides = per_axis(
-        [f"{a.before}" if a.before == a.after else f"{a.before}:{a.after}" for a in axes]
-    )
+    sides = padding_text(axes)
+    dilation, extra = [a.dilation for a in axes], [a.output_padding for a in axes]
     border = "" if axes[0].transposed else f" ({layer.border})"
     words = [
-        f"stride {per_axis([str(axis.stride) for axis in axes])}",
+        f"stride {compact([axis.stride for axis in axes], ',')}",
         "no padding" if sides == "0" else f"padding {sides}{border}",
     ]
     optional = {
-        f"dilation {per_axis([str(a.dilation) for a in axes])}": any(a.dilation > 1 for a in axes),
-        f"output padding {per_axis([str(a.output_padding) for a in axes])}": any(
-            axis.output_padding for axis in axes
-        ),
+        f"dilation {compact(dilation, ',')}": max(dilation) > 1,
+        f"output padding {compact(extra, ',')}": any(extra),
         "input and kernel swapped": layer.swapped,
         "each channel on its own": layer.filters.shared and layer.filters.groups > 1,
         f"{layer.filters.groups} groups": layer.filters.groups > 1 and not layer.filters.shared,

@@ -16,9 +16,9 @@ FOURIER_TAPS = 100  # fewer, and a delay or an echo would pick up noise that it 
 MOST_PLANES = 1_024
 
 
-def exact_type(bound: int, taps: int) -> DType:
+def exact_type(bound: int, taps: int, filters: int = 1) -> DType:
     """The fastest type in which whole sums up to `bound` are exact."""
-    if bound < 2**15 and taps <= 25:
+    if bound < 2**15 and taps <= 25 and filters == 1:  # the rest are matrix products, in floats
         return np.dtype(np.int16)
     if bound < 2**53:
         return np.dtype(np.float32 if bound < 2**24 else np.float64)

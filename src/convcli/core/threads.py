@@ -13,8 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_NAME = "convcli-worker"
-_busy = threading.local()
+_busy = threading.local()  # a thread that shares one job does not share out its own part again
 
 
 def in_order(work: Callable[[T], R], items: Sequence[T], jobs: int = CORES) -> Iterator[R]:
@@ -43,29 +42,30 @@ def for_each(work: Callable[[T], object], items: Sequence[T], jobs: int = CORES)
     waiting = iter(items)
 
     def drain() -> None:
-        _busy.now = True
         try:
             deque(map(work, waiting), maxlen=0)
         finally:
-            _busy.now = False
             deque(waiting, maxlen=0)  # after a fault, the others find nothing left
 
     with _one_blas_thread():
         helpers = [_pool(jobs).submit(drain) for _ in range(jobs - 1)]
-        drain()
+        _busy.now = True
+        try:
+            drain()
+        finally:
+            _busy.now = False
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
 
 
 def _is_serial(items: Sequence[object], jobs: int) -> bool:
-    nested = getattr(_busy, "now", False) or threading.current_thread().name.startswith(_NAME)
-    return nested or len(items) < 2 or jobs < 2
+    return getattr(_busy, "now", False) or len(items) < 2 or jobs < 2
 
 
 @cache
 def _pool(jobs: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(jobs, _NAME)
+    return ThreadPoolExecutor(jobs, "convcli-worker", lambda: setattr(_busy, "now", True))
 
 
 def _one_blas_thread() -> AbstractContextManager[Any]:

@@ -122,8 +122,9 @@ class Working:
                     value, padding = read_cell(layer.x[item, channel], cell, layer.border)
                     terms.append(Term((value, kernel.item(tap)), padding))
             if len(channels) > 1:
-                sums.append(Term((_total(terms),)))
-                yield Step(f"channel {channel}", (), tuple(terms), _total(terms), window=window)
+                total = _total(terms)
+                sums.append(Term((total,)))
+                yield Step(f"channel {channel}", (), tuple(terms), total, window=window)
         yield Step(
             *self._name("convolution", index),
             tuple(sums or terms),
@@ -167,12 +168,11 @@ class Working:
 
 def taps(axis: Axis, output: int) -> list[tuple[int, int]]:
     """The taps that reach an output along one axis, each with the input cell that it meets."""
-    if not axis.transposed:
-        return [(tap, axis.position(output, tap)) for tap in range(axis.kernel)]
-    sources = (
-        (tap, *divmod(output - axis.position(0, tap), axis.stride)) for tap in range(axis.kernel)
-    )
-    return [(tap, cell) for tap, cell, gap in sources if not gap and 0 <= cell < axis.size][::-1]
+    sources = ((tap, axis.source(output, tap)) for tap in range(axis.kernel))
+    met = [(tap, cell) for tap, cell in sources if cell is not None]
+    if axis.transposed:  # it has no padding to read, and later taps meet earlier cells
+        return [(tap, cell) for tap, cell in reversed(met) if 0 <= cell < axis.size]
+    return met
 
 
 def _listed(values: Sequence[Number]) -> str:

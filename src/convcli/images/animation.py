@@ -92,7 +92,6 @@ class Animation:
         self.pairs = [(n, channel) for n in maps for channel in working.channels(n)]
         self.travels = layer.dims == 1 and not layer.axes[0].transposed and not layer.pooling
         self._check()
-        self.places = list(np.ndindex(working.stages[self.stage].shape[2:]))
         self.inputs, self.kernels, self.results, bottom = self._laid_out()
         self.caption_top = bottom + 50
 
@@ -172,11 +171,12 @@ class Animation:
         return [Board(plane, GREEN, self.words) for plane in planes]
 
     def frames(self) -> Iterator[Image.Image]:
-        moments = [(self.stage, place) for place in self.places]
-        if self.layer.pooling:
-            moments += [
-                ("pooling", p) for p in np.ndindex(self.working.stages["pooling"].shape[2:])
-            ]
+        stages = [self.stage, "pooling"] if self.layer.pooling else [self.stage]
+        moments = [
+            (stage, place)
+            for stage in stages
+            for place in np.ndindex(self.working.stages[stage].shape[2:])
+        ]
         captions = [self._caption(stage, place) for stage, place in moments]
         canvas = Canvas(WIDTH, self.caption_top + LINE_HEIGHT * max(map(len, captions)) + 20)
         canvas.heading(

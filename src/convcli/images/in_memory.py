@@ -19,7 +19,7 @@ from convcli.images.picture import Frame
 from convcli.images.planes import planes_of
 from convcli.images.reading import PictureFile
 from convcli.images.recipe import filters
-from convcli.images.samples import frame_from
+from convcli.images.samples import frame_from, squeezed
 from convcli.images.settings import Settings
 
 
@@ -29,7 +29,7 @@ def samples(data: bytes, name: str) -> Array:
     arrays = [planes_of(frame).whole(CORES) for frame in frames]
     if len({array.shape for array in arrays}) > 1:
         raise ConvError(f"The pages of {name} differ in size or colour. Save one at a time.")
-    return np.stack(arrays) if len(arrays) > 1 else _squeezed(arrays[0])
+    return np.stack(arrays) if len(arrays) > 1 else squeezed(arrays[0])
 
 
 def filter_in_memory(image: Any, kernels: Sequence[object], options: dict[str, Any]) -> Array:
@@ -44,16 +44,12 @@ def filter_in_memory(image: Any, kernels: Sequence[object], options: dict[str, A
     else:
         decodings = [[_frame(image)]] * len(recipes)
     results = [
-        _squeezed(filtering.stacked(list(map(make, frames, recipes))).whole(settings.jobs))
+        squeezed(filtering.stacked(list(map(make, frames, recipes))).whole(settings.jobs))
         for frames in zip(*decodings, strict=True)
     ]
     if raw and settings.channels_last is False and results[0].ndim == 3:
         results = [np.moveaxis(maps, 2, 0) for maps in results]
     return np.stack(results) if len(results) > 1 else results[0]
-
-
-def _squeezed(pixels: Array) -> Array:
-    return pixels[:, :, 0] if pixels.shape[2] == 1 else pixels
 
 
 def _frame(image: object) -> Frame:

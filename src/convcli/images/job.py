@@ -8,10 +8,7 @@ from dataclasses import dataclass, field
 from convcli.core.catalogue import KEEPING
 from convcli.errors import ConvError
 from convcli.images import filtering, saving
-from convcli.images.decoders.pillow import frame_of
 from convcli.images.formats import RAW, Format
-from convcli.images.picture import Metadata
-from convcli.images.planes import planes_of
 from convcli.images.reading import PictureFile
 from convcli.images.recipe import Filter
 from convcli.images.saving import Result
@@ -100,4 +97,4 @@ class Job:
                 f"{source.name} has several frames, and a sheet shows one. Leave out --sheet."
             )
         image = sheet([(recipe, source.picture(recipe.grey).frames[0]) for recipe in self.filters])
-        return Result([planes_of(frame_of(image))], [None], Metadata())
+        return Result.of_drawing(image)

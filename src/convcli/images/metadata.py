@@ -35,9 +35,13 @@ def of(image: Image.Image, frame: Frame) -> Metadata:
 
 def orientation(image: Image.Image) -> int:
     with suppress(*DAMAGED_EXIF):
-        if (tag := image.getexif().get(Base.Orientation, 1)) in range(2, 9):
-            return int(tag)
+        return known_orientation(image.getexif().get(Base.Orientation))
     return 1
+
+
+def known_orientation(tag: Any) -> int:
+    """Any value but EXIF's eight leaves a picture as it is stored."""
+    return int(tag) if tag in range(2, 9) else 1
 
 
 def upright_dpi(dpi: tuple[float, float] | None, frame: Frame) -> tuple[float, float] | None:

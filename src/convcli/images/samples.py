@@ -13,8 +13,13 @@ def frame_from(samples: Array, orientation: int = 1, duration: float | None = No
     return Frame(samples, samples.shape[2], orientation, duration)
 
 
+def squeezed(samples: Array) -> Array:
+    """H,W,C samples, or H,W if there is one channel."""
+    return samples[:, :, 0] if samples.shape[2] == 1 else samples
+
+
 def to_pillow(samples: Array) -> Image.Image:
-    return Image.fromarray(samples[:, :, 0] if samples.shape[2] == 1 else samples)
+    return Image.fromarray(squeezed(samples))
 
 
 def filled_out(samples: Array, white: int) -> Array:

@@ -19,7 +19,7 @@ from convcli.images.formats import FORMATS, Format, format_for
 from convcli.images.metadata import colour_space, in_srgb
 from convcli.images.picture import Metadata
 from convcli.images.planes import Planes, as_grey, planes_of
-from convcli.images.samples import to_pillow
+from convcli.images.samples import squeezed, to_pillow
 from convcli.images.tones import Clipping, at_depth
 from convcli.records import record
 
@@ -32,6 +32,10 @@ class Result:
     frames: Sequence[Planes]
     durations: Sequence[float | None]
     metadata: Metadata
+
+    @classmethod
+    def of_drawing(cls, image: Image.Image) -> "Result":
+        return cls([planes_of(frame_of(image))], [None], Metadata())
 
 
 def check_frames(name: str, kind: Format) -> None:
@@ -78,8 +82,7 @@ def save(
 
 
 def save_drawing(image: Image.Image, target: str) -> None:
-    result = Result([planes_of(frame_of(image))], [None], Metadata())
-    save(result, target, format_for(target), None, CORES, Clipping())
+    save(Result.of_drawing(image), target, format_for(target), None, CORES, Clipping())
 
 
 def _fitted(frame: Planes, kind: Format, metadata: Metadata, clipping: Clipping) -> Planes:
@@ -131,9 +134,8 @@ def _deep_tiff(frames: Sequence[Planes], metadata: Metadata, jobs: int) -> Itera
     size = sum(np.prod(frame.shape) * frame.dtype.itemsize for frame in frames)
     with TiffWriter(buffer, bigtiff=bool(size > 2**31)) as writer:
         for frame in frames:
-            samples = frame.whole(jobs)
             writer.write(
-                samples[:, :, 0] if frame.shape[0] == 1 else samples,
+                squeezed(frame.whole(jobs)),
                 photometric="rgb" if frame.shape[0] > 2 else "minisblack",
                 planarconfig="contig" if frame.shape[0] > 1 else None,
                 extrasamples=["unassalpha"] if transparency.has_alpha(frame) else None,

@@ -30,7 +30,8 @@ def sheet(maps: Sequence[tuple[Filter, Frame]]) -> Image.Image:
     parts = min(2, max(len(recipe.stages[0].parts) for recipe, _ in maps))
     pitch = swatch + GAP + width + MARGIN, LABEL + max(height, parts * (swatch + GAP)) + MARGIN
     columns = min(len(maps), max(2, round(math.sqrt(1.3 * len(maps) * pitch[1] / pitch[0]))))
-    columns += len(maps) % columns > 0 == len(maps) % (columns + 1)  # if that fills the last row
+    if len(maps) % columns and not len(maps) % (columns + 1):  # one more fills the last row
+        columns += 1
     rows = ceil_div(len(maps), columns)
     canvas = Canvas(
         MARGIN + columns * pitch[0], MARGIN + rows * pitch[1], zoom=1 + (len(maps) <= 64)

@@ -21,8 +21,7 @@ class Clipping:
 
     def watch(self, values: Array, white: int) -> None:
         some = values[:, :: 1 + values.size // 30_000]
-        slack = 0.5 if white > 1 else 1 / 510
-        below, above = np.count_nonzero(some < -slack), np.count_nonzero(some > white + slack)
+        below, above = np.count_nonzero(some < -0.5), np.count_nonzero(some > white + 0.5)
         self.counts.append((some.size, int(below), int(above)))
 
     def remark(self) -> str | None:

@@ -82,10 +82,7 @@ def _through(track: Track, axis: Axis, work: int) -> Track | None:
 
 def _sources(axis: Axis, cell: int, taps: Iterable[int]) -> list[int]:
     """The cells that the taps bring to one output cell."""
-    if not axis.transposed:
-        return [axis.position(cell, tap) for tap in taps]
-    landings = (divmod(cell - axis.position(0, tap), axis.stride) for tap in taps)
-    return [source for source, missed_by in landings if not missed_by]
+    return [source for tap in taps if (source := axis.source(cell, tap)) is not None]
 
 
 def _hull(stretches: Iterable[Pair | None]) -> Pair | None:

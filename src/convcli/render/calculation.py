@@ -29,7 +29,7 @@ def with_working(working: Working, at: tuple[int, ...] | None, precision: int) -
     layer = working.layer
     *given, result = exhibits(layer, working.result, MOST_PLANES, padded=True)
     parts = [*_heading(layer), _shelves(given, precision, abridge=True)]
-    if any(plane and plane.shape != plane.values.shape for plane in given[0].planes):
+    if any(plane and plane.is_padded for plane in given[0].planes):
         parts.append(Text("In the grids, padding is in (brackets).", "note"))
     words = Notation(precision) if at is None else Notation(precision, most_terms=10_000)
     for passage in passages(working, at):

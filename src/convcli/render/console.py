@@ -7,9 +7,7 @@ from rich.theme import Theme
 
 __all__ = ["RenderableType", "make_console", "to_text"]
 
-THEME = Theme(
-    {"heading": "bold", "note": "dim", "result": "bold green", "kernel": "cyan", "fault": "red"}
-)
+THEME = Theme({"heading": "bold", "note": "dim", "result": "bold green", "kernel": "cyan"})
 
 
 def make_console(*, stderr: bool = False, colour: bool = True) -> Console:

@@ -66,7 +66,7 @@ class Grid:
 
     def _cell(self, row: int, column: int) -> str:
         value, is_padding = self.plane.cell(row, column)
-        return marked(number(value, self.precision), is_padding, any(map(any, self.plane.padding)))
+        return marked(number(value, self.precision), is_padding, self.plane.is_padded)
 
 
 def marked(text: str, is_padding: bool, beside_padding: bool) -> str:

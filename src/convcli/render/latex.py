@@ -58,7 +58,7 @@ def with_working(working: Working, at: tuple[int, ...] | None, precision: int) -
     words = Latex(precision) if at is None else Latex(precision, most_terms=10_000)
     *given, last = exhibits(layer, working.result, MOST_PLANES, padded=True)
     lines = [latex_text(f"{notation.operation(layer)}: {', '.join(notation.settings(layer))}.")]
-    if any(plane and plane.shape != plane.values.shape for plane in given[0].planes):
+    if any(plane and plane.is_padded for plane in given[0].planes):
         lines.append("Padding is underlined.")
     for exhibit in given:
         lines += _matrices(exhibit.planes, words, MOST_CELLS)

@@ -14,6 +14,7 @@ import numpy as np
 
 from convcli.core.methods import Slide, windows
 from convcli.core.numeric import Array
+from convcli.geometry import span
 
 SMALL_PRODUCT = 1_000_000  # multiply-adds. Up to here OpenBLAS works in place, twice as fast.
 SCRATCH_BYTES = 768 * 1024
@@ -21,7 +22,7 @@ SCRATCH_BYTES = 768 * 1024
 
 def band(taps: Array, run: int, stride: int, dilation: int) -> Array:
     """`run` copies of `taps`, each one stride further along its first axis."""
-    reach = (len(taps) - 1) * dilation + 1
+    reach = span(len(taps), dilation)
     matrix = np.zeros((run, (run - 1) * stride + reach, *taps.shape[1:]), taps.dtype)
     for row in range(run):
         matrix[row, row * stride : row * stride + reach : dilation] = taps

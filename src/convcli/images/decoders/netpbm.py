@@ -18,7 +18,7 @@ _PAM = re.compile(rb"\s*P7\s((?:.*+\n)*?)ENDHDR\r?\n")
 
 
 def survey(source: PictureFile) -> Survey:
-    frames = read(source, grey=False).frames  # only decoding finds where each picture ends
+    frames = source.picture().frames  # only decoding finds where each picture ends
     return Survey(len(frames) > 1, floating=source.head[1:2] in b"fF")
 
 

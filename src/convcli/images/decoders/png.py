@@ -47,9 +47,11 @@ def _animation(data: bytes, source: PictureFile) -> list[Frame]:
             stored[-1][1].append(content[4 * (kind == b"fdAT") :])
     if len(stored) <= promised:
         raise ValueError(f"it has {len(stored) - 1} of its {promised} frames")
-    source.check_pixels(width * height * len(stored[not stored[0][1] :]))
+    if not stored[0][1]:
+        del stored[0]
+    source.check_pixels(width * height * len(stored))
     patches, has_alpha = [], False
-    for control, pieces in stored[not stored[0][1] :]:
+    for control, pieces in stored:
         size = control[4:12] or data[HEADER][:8]
         if any(a > b for a, b in zip(struct.unpack(">II", size), (width, height), strict=True)):
             raise ValueError("a frame is larger than the picture")

@@ -71,8 +71,7 @@ def _becomes_floats(page: Any) -> bool:
 
 
 def _orientation(page: Any) -> int:
-    tag = page.tags.valueof("Orientation", 1)
-    return int(tag) if tag in range(2, 9) else 1
+    return metadata.known_orientation(page.tags.valueof("Orientation"))
 
 
 def _frame(page: Any, name: str) -> Frame:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from convcli.geometry import compact, padding_text
 from convcli.network import Shape, Solution, Step, Summary
 from convcli.render.network import formulas
 from convcli.render.text import spreadsheet_text
@@ -38,8 +39,8 @@ def summary_csv(summary: Summary) -> str:
 def solutions_csv(solutions: Sequence[Solution]) -> str:
     def cell(solution: Solution, name: str) -> str:
         if name == "padding":
-            return spreadsheet_text(formulas.padding(solution.summary.layers[0].effect.windows))
-        return formulas.compact(getattr(solution, name), "x")
+            return spreadsheet_text(padding_text(solution.summary.layers[0].effect.windows))
+        return compact(getattr(solution, name), "x")
 
     return _csv(_SETTINGS, ([cell(one, name) for name in _SETTINGS] for one in solutions))
 

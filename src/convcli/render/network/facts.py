@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from convcli.geometry import times
+from convcli.geometry import compact, padding_text, times
 from convcli.network import Solution, Step, Summary
 from convcli.render.network import formulas, rows
 
@@ -28,14 +28,14 @@ def as_options(solution: Solution) -> str:
     (step,) = solution.summary.layers
     word = step.layer.settings["padding"]
     options = {
-        "-k": formulas.compact(solution.kernel, "x"),
-        "-s": formulas.compact(solution.stride, ","),
-        "-p": word if isinstance(word, str) else formulas.padding(step.effect.windows),
+        "-k": compact(solution.kernel, "x"),
+        "-s": compact(solution.stride, ","),
+        "-p": word if isinstance(word, str) else padding_text(step.effect.windows),
     }
     if max(solution.dilation) > 1:
-        options["-d"] = formulas.compact(solution.dilation, ",")
+        options["-d"] = compact(solution.dilation, ",")
     if any(solution.output_padding):
-        options["--output-padding"] = formulas.compact(solution.output_padding, ",")
+        options["--output-padding"] = compact(solution.output_padding, ",")
     return " ".join(f"{name} {value}" for name, value in options.items())
 
 
@@ -43,16 +43,16 @@ def _described(step: Step) -> str:
     axes, settings = step.effect.windows, step.layer.settings
     kinds = [kind for kind in ("transposed", "separable", "deformable") if settings.get(kind)]
     noun = "convolution" if step.type == "conv" else f"{step.type[:3]} pooling"
-    padding = formulas.padding(axes)
+    padding = padding_text(axes)
     if isinstance(word := settings["padding"], str) and word != "valid":
         padding = f"{word} ({padding})" if step.input.known else word
     parts = [
         " ".join([times(axis.kernel for axis in axes), *kinds, noun]),
-        f"stride {formulas.compact([axis.stride for axis in axes], ',')}",
+        f"stride {compact([axis.stride for axis in axes], ',')}",
         f"padding {padding}",
     ]
     if any(axis.dilation > 1 for axis in axes):
-        parts.append(f"dilation {formulas.compact([axis.dilation for axis in axes], ',')}")
+        parts.append(f"dilation {compact([axis.dilation for axis in axes], ',')}")
     if settings.get("groups", 1) > 1:
         parts.append(f"{settings['groups']} groups")
     return ", ".join(parts)

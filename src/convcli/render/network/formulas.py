@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from convcli.errors import counted
-from convcli.geometry import Axis, ceil_div, times
+from convcli.geometry import Axis, ceil_div, compact, times
 from convcli.network import Step
 from convcli.network.graph import Bank
 from convcli.network.sizes import AXIS_NAMES
@@ -98,16 +98,6 @@ def window(step: Step) -> str:
         groups = 1 if separable else step.input.channels // step.effect.banks[0].taps[-1]
         words += ["sep"] if separable else [f"g{groups}"] * (groups > 1)
     return " ".join(words)
-
-
-def compact(counts: Sequence[object], joint: str = "×") -> str:
-    """One value if it is the same on every axis."""
-    return joint.join(map(str, counts[:1] if len(set(counts)) == 1 else counts))
-
-
-def padding(axes: Sequence[Axis]) -> str:
-    """As -p takes it."""
-    return compact([compact((axis.before, axis.after), ":") for axis in axes], ",")
 
 
 def _product(factors: Sequence[object]) -> str:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from convcli.errors import counted
-from convcli.geometry import times
+from convcli.geometry import compact, times
 from convcli.network import Step, Summary
 from convcli.network.graph import INPUT
 from convcli.network.rules import pointwise
@@ -115,9 +115,7 @@ class _Cells:
         share = params and 100 * params / self.params
         return {
             "Output": self.layout.show(last.output) if last else "",
-            "Field": formulas.compact(last.receptive_field or ())
-            if last and last.output.size
-            else "",
+            "Field": compact(last.receptive_field or ()) if last and last.output.size else "",
             "Params": f"{params:,}" if params else "",
             "Share": f"{share:.1f}%" if share >= 0.05 else "<0.1%" * bool(params),
             "MACs": f"{macs:,}" if macs else "",
