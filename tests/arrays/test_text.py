@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
@@ -86,6 +87,8 @@ def test_ways_to_write_a_matrix(text):
         ("t;U\n0;1,5\n1;2,75\n2;4,25", {"columns": ("u",)}),
         ("t;U\n0,5;1,500\n1;2,750\n2;4,250", {"columns": ("2",)}),
         ("t,v\ns,V\n0,1.5\n1,2.75\n2,4.25", {"columns": ("v",)}),
+        ("day,v\n,cm\nmon,1.5\ntue,2.75\nwed,4.25", {"columns": ("v",)}),
+        ("day,v\n[name],[m/s]\nmon,1.5\ntue,2.75\nwed,4.25", {"columns": ("v",)}),
         ("# t v\n0 1.5\n1 2.75\n2 4.25", {"columns": ("v",)}),
         ('"1,5"\n"2,75"\n"4,25"', {}),
         ("1,5\n2,75\n4,25", {"decimal": "comma"}),
@@ -246,6 +249,20 @@ def test_types(words, dtype, expected, joint, copies):
 def test_exact_goes_by_the_digits(copies):
     found = values("0.1\n2\n1e-30\n" * copies + "1/3", dims=1, exact=True)
     assert found == [Fraction(1, 10), 2, Fraction(1, 10**30)] * copies + [Fraction(1, 3)]
+
+
+@pytest.mark.parametrize("columns", [(), ("v",), ("2",)])
+@pytest.mark.parametrize("labels", ["mon tue wed", "a b c", "1st 2nd 3rd", "2026-01-01 x y"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_bad_value_in_any_labelled_row_is_an_error_with_its_line(columns, labels, delimiter):
+    for place, bad in product(range(3), ["oops", "x", "about 3.5", "3kg", "n/a", ""]):
+        cells = [bad if row == place else "1.5" for row in range(3)]
+        rows = zip(["day", *labels.split()], ["v", *cells], strict=True)
+        text = "\n".join(map(delimiter.join, rows))
+        if labels.startswith("1st") and not columns:  # labels that may be numbers with units
+            assert "--column" in refusal(text, dims=1), text
+        else:
+            assert f"line {place + 2}" in refusal(text, dims=1, columns=columns), text
 
 
 def test_several_columns_are_channels():

@@ -137,10 +137,20 @@ def _below_named_header(rows: list[Row], wanted: Sequence[str]) -> int | None:
     names = {name.strip().casefold() for name in wanted if _is_name(name.strip())}
     for place, (_, cells) in enumerate(rows[:-1]):
         if names & set(map(str.casefold, cells)) and _is_header(cells, _filled(rows[-1][1])):
-            below = rows[place + 1][1]
-            units = _is_header(below, _filled(cells)) and (below[1:] or _UNIT.fullmatch(below[0]))
-            return min(place + 1 + bool(units), len(rows) - 1)
+            labelled = not _VALUE.match(rows[-1][1][0])
+            units = _is_units(rows[place + 1][1], _filled(cells), labelled)
+            return min(place + 1 + units, len(rows) - 1)
     return None
+
+
+def _is_units(cells: list[str], width: int, labelled: bool) -> bool:
+    """Among rows that start with a label, 'Mon,oops' is one of them, with its value mistyped."""
+    if not _is_header(cells, width):
+        return False
+    look_like_units = all(map(_UNIT.fullmatch, filter(None, cells)))
+    if labelled:
+        return look_like_units and cells[0][:1] in ("", "(", "[")
+    return look_like_units or len(cells) > 1
 
 
 def _first_value_row(rows: list[Row], name: str) -> int | None:
