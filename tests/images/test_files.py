@@ -304,8 +304,8 @@ def test_python_leaves_pillows_limit_to_its_caller(small, tmp_path, monkeypatch)
 
 def test_a_delay_too_long_for_gif(convcli, small):
     first = Image.fromarray(small)
-    first.save("in.png", save_all=True, append_images=[first.rotate(180)], duration=700_000)
-    assert ".png" in convcli("filter-image", "in.png", "-o", "out.gif", code=1).err
+    first.save("in.webp", save_all=True, append_images=[first.rotate(180)], duration=700_000)
+    assert ".png" in convcli("filter-image", "in.webp", "-o", "out.gif", code=1).err
 
 
 def test_pages_of_different_sizes(convcli, small):
