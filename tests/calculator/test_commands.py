@@ -205,3 +205,8 @@ def test_large_inputs_plot_but_do_not_animate(convcli, rng):
         convcli(command, "x.npy", "-k", "gaussian:2", "--plot", "plot.png", "-o", "y.npy")
         assert Image.open("plot.png").width == 1600
         assert "--plot" in convcli(command, "x.npy", "-k", 1, "--animate", "a.gif", code=1).err
+
+
+def test_expect_survives_exact_terms_that_overflow_a_float(convcli):
+    call = "conv1d", "1 3 3 1", "-k", "2.5 1e308 -1", "--normalize", "--exact"
+    assert "differs" in convcli(*call, "--expect", "1e-320 45", code=1).err

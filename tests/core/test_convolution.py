@@ -140,6 +140,14 @@ def test_fractions_with_no_small_common_denominator():
     ]
 
 
+@pytest.mark.parametrize("unwieldy", ["input", "kernel"])
+def test_a_matrix_of_fractions_with_no_small_common_denominator(unwieldy, rng):
+    x, w = (rng.integers(1, 9, (1, 1, n, n)).astype(object) * Fraction(1, 3) for n in (20, 3))
+    (x if unwieldy == "input" else w)[0, 0, 1, 1] = Fraction(1, 7**200)
+    want = naive.convolve(x, w, (1, 1), (1, 1), "valid")
+    assert conv2d(x, w, exact=True).tolist() == want.tolist()
+
+
 def test_types():
     assert (
         conv1d(np.ones(3, np.float32), [0.5, 0.5], bias=0.1, activation="tanh").dtype == np.float32

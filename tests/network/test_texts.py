@@ -1,5 +1,8 @@
 """Networks as people write and paste them."""
 
+import os
+import random
+import re
 import time
 
 import pytest
@@ -235,3 +238,29 @@ def test_bad_text_gets_a_quick_message(net, words):
         shape("8x8x1", net=net)
     assert words in str(caught.value) and len(str(caught.value)) < 400
     assert time.process_time() - start < 3
+
+
+def test_mangled_networks_and_sizes_get_an_answer_or_a_message(convcli):
+    """CONVCLI_FUZZ sets the number of rounds."""
+    texts = [re.findall(r"\w+|\s+|.", text) for text in (*LENETS.values(), BLOCK)]
+    sizes = [re.findall(r"\w+|.", size) for size in ("32,32,1", "(None, 4, 9, 9)", "1c×28")]
+    pieces = [piece for text in texts + sizes for piece in text] + ["0", "-1", "0.5", "9" * 30]
+
+    def mangled(chance, choices):
+        words = list(chance.choice(choices))
+        for _ in range(chance.randint(0, 2)):
+            place = chance.randrange(len(words))
+            alike = [piece for piece in pieces if piece.isalnum() == words[place].isalnum()]
+            words[place] = chance.choice(["", *chance.choices(alike, k=4)])
+        return "".join(words)
+
+    for seed in range(int(os.environ.get("CONVCLI_FUZZ", 150))):
+        chance = random.Random(seed)
+        size = [mangled(chance, sizes)] * (chance.random() < 0.5)
+        args = [chance.choice(["shape", "params"]), *size, "--net", mangled(chance, texts)]
+        args += ["--format", chance.choice(["table", "json", "csv", "latex"]), "--steps"]
+        try:
+            run = convcli(*args, code=None)
+        except Exception as error:
+            raise AssertionError(args) from error
+        assert run.out if run.code == 0 else "Error: " in run.err, args

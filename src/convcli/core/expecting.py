@@ -70,7 +70,7 @@ def _sizes_of_terms(layer: Layer) -> Array:
 
     filters = replace(layer.filters, weights=abs(numeric.as_float(layer.filters.weights)))
     sizes = {name: size(getattr(layer, name)) for name in ("x", "divisors", "pointwise", "bias")}
-    return replace(layer, filters=filters, activation=None, **sizes).result()  # type: ignore[arg-type]
+    return replace(layer, filters=filters, activation=None, exact=False, **sizes).result()  # type: ignore[arg-type]
 
 
 class Cause(NamedTuple):

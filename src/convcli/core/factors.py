@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from convcli.core.numeric import Array, is_float
+from convcli.core.numeric import Array, is_float, is_whole
 
 _BINARY_PLACES = 2.0**20
 
@@ -13,11 +13,12 @@ def separate(kernel: Array) -> tuple[Array, Array] | None:
     """The column and row whose outer product is the kernel: 1 2 1 and -1 0 1 for sobel-x.
 
     Whole numbers, halves and so on factor exactly, so that exact results stay exact.
+    Fraction objects are left as they are.
     """
     if min(kernel.shape) < 2 or not kernel.any():
         return None
     if not is_float(kernel):
-        return _separate_whole(kernel.astype(object))
+        return _separate_whole(kernel.astype(object)) if is_whole(kernel) else None
     if not np.isfinite(kernel).all():
         return None
     row, column = np.unravel_index(abs(kernel).argmax(), kernel.shape)
