@@ -71,6 +71,12 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.fixture
+def fuzz_seeds():
+    """CONVCLI_FUZZ sets the number of rounds."""
+    return range(int(os.environ.get("CONVCLI_FUZZ", 150)))
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of public test files."""

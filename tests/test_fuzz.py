@@ -1,6 +1,5 @@
-"""Random settings never give a traceback. CONVCLI_FUZZ sets the number of rounds."""
+"""Random settings never give a traceback."""
 
-import os
 import random
 
 import numpy as np
@@ -9,7 +8,6 @@ from PIL import Image
 
 from convcli.core.catalogue import CATALOGUE
 
-ROUNDS = int(os.environ.get("CONVCLI_FUZZ", 150))
 NUMBERS = ["1", "2", "3", "0", "-1", "0.5", "2.5", "45", "1e-320", "1e308", "nan", "inf", "9" * 30]
 ODDITIES = [
     "",
@@ -84,9 +82,9 @@ PICTURES = SHARED | {
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("command", ["conv1d", "conv2d", "filter-image"])
-def test_random_settings(convcli, command):
+def test_random_settings(convcli, fuzz_seeds, command):
     Image.fromarray(np.arange(140, dtype=np.uint8).reshape(5, 7, 4)).save("in.png")
-    for seed in range(ROUNDS):
+    for seed in fuzz_seeds:
         rng = random.Random(seed)
         if command == "filter-image":
             args, options = ["in.png", "--force", "-o", rng.choice(["a.png", "a.npy"])], PICTURES

@@ -1,6 +1,5 @@
 """Networks as people write and paste them."""
 
-import os
 import random
 import re
 import time
@@ -240,8 +239,7 @@ def test_bad_text_gets_a_quick_message(net, words):
     assert time.process_time() - start < 3
 
 
-def test_mangled_networks_and_sizes_get_an_answer_or_a_message(convcli):
-    """CONVCLI_FUZZ sets the number of rounds."""
+def test_mangled_networks_and_sizes_get_an_answer_or_a_message(convcli, fuzz_seeds):
     texts = [re.findall(r"\w+|\s+|.", text) for text in (*LENETS.values(), BLOCK)]
     sizes = [re.findall(r"\w+|.", size) for size in ("32,32,1", "(None, 4, 9, 9)", "1c×28")]
     pieces = [piece for text in texts + sizes for piece in text] + ["0", "-1", "0.5", "9" * 30]
@@ -254,7 +252,7 @@ def test_mangled_networks_and_sizes_get_an_answer_or_a_message(convcli):
             words[place] = chance.choice(["", *chance.choices(alike, k=4)])
         return "".join(words)
 
-    for seed in range(int(os.environ.get("CONVCLI_FUZZ", 150))):
+    for seed in fuzz_seeds:
         chance = random.Random(seed)
         size = [mangled(chance, sizes)] * (chance.random() < 0.5)
         args = [chance.choice(["shape", "params"]), *size, "--net", mangled(chance, texts)]

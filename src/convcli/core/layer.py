@@ -218,12 +218,10 @@ def _divisors(kernels: Sequence[Kernel], filters: Filters, settings: Settings) -
 
 def _trades_places(x: Array, filters: Filters, geometry: Geometry, preset: Preset) -> bool:
     kernel = filters.weights
-    plain = geometry == Geometry(padding=geometry.padding) and x.shape[:2] == kernel.shape[:2] == (
-        1,
-        1,
-    )
+    plain = geometry == Geometry(padding=geometry.padding)
+    single_planes = x.shape[:2] == kernel.shape[:2] == (1, 1)
     longer = kernel.size > x.size and np.all(np.array(kernel.shape) >= x.shape)
-    return geometry.padding in preset.swaps and plain and bool(longer)
+    return geometry.padding in preset.swaps and plain and single_planes and bool(longer)
 
 
 def _pointwise(weights: Array | None, maps: int, dims: int, layout: Layout) -> Array | None:
