@@ -46,9 +46,22 @@ class WholeNetwork(Options):
         "Which model of the file: a variable, a class or a call, such as 'UNet(3, 2)'.",
         once=True,
     )
+    set: str | Sequence[str] | Mapping[str, object] = option(
+        (),
+        "--set NAME=VALUE",
+        "A value that the file takes from its data, such as 'len(classes)=10'. Repeatable.",
+    )
     num_classes: int | None = option(
         None, "--num-classes N", "The outputs of a built-in network.", within=(1, 10**12)
     )
+
+    @property
+    def set_values(self) -> dict[str, str]:
+        if isinstance(self.set, Mapping):
+            return {name: str(value) for name, value in self.set.items()}
+        texts = [self.set] if isinstance(self.set, str) else self.set
+        pairs = (str(text).rpartition("=") for text in texts)
+        return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 class OneLayer(Options):
@@ -81,7 +94,7 @@ class SizingOptions(
         if self.net is not None:
             self.refuse("With --net, each layer has its own settings.", *_OF_FILTERS, *_OF_WINDOWS)
             return
-        self.refuse("There is no --net to choose from or to change.", "model", "num_classes")
+        self.refuse("There is no --net to choose from or to change.", "model", "set", "num_classes")
         if self.pool:
             self.refuse("A pooling has no filters.", *_OF_FILTERS)
         else:

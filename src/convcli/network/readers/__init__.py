@@ -21,7 +21,7 @@ _FILE_NAME = (
 )
 _PRINTED = r"(?m)^[ \t]*\([^()\s]+\): "  # a child in print(model)
 _OWN_LINE = r"(?m)^(conv|dense|relu|flatten|repeat|input|batchnorm|maxpool|avgpool)(\(\d|;|$)"
-_NOT_SOURCE = "Only source and checkpoints hold models to choose from."
+_NO_UNKNOWNS = "Only PyTorch and Keras source has values to be given."
 
 
 def read_model(options: SizingOptions) -> Model:
@@ -30,7 +30,7 @@ def read_model(options: SizingOptions) -> Model:
     if isinstance(net, str) and (name := _built_in(net)):
         from convcli.network.readers import short
 
-        options.refuse(_NOT_SOURCE, "model")
+        _refuse_choices(options)
         text = files.read_bytes(os.path.join(BUILT_IN_FOLDER, f"{name}.net")).decode()
         return short.read_built_in(text, options.num_classes)
     options.refuse(
@@ -39,13 +39,18 @@ def read_model(options: SizingOptions) -> Model:
         "num_classes",
     )
     if not isinstance(net, str | os.PathLike):
-        options.refuse(_NOT_SOURCE, "model")
+        _refuse_choices(options)
         return _read_live(net, options.size)
     source = os.fspath(net)
     is_file = source == files.STANDARD or os.path.exists(source) or source is not net
     if is_file or re.fullmatch(_FILE_NAME, source[:300]):
         return _read_file(source, options)
     return _read_text(source, None, options)
+
+
+def _refuse_choices(options: SizingOptions) -> None:
+    options.refuse("Only source and checkpoints hold models to choose from.", "model")
+    options.refuse(_NO_UNKNOWNS, "set")
 
 
 def _built_in(source: str) -> str | None:
@@ -81,6 +86,7 @@ def _read_file(source: str, options: SizingOptions) -> Model:
         if kind in ("safetensors", "checkpoint"):
             from convcli.network.readers import checkpoints
 
+            options.refuse(_NO_UNKNOWNS, "set")
             read = (
                 checkpoints.read_pickled if kind == "checkpoint" else checkpoints.read_safetensors
             )
@@ -90,7 +96,7 @@ def _read_file(source: str, options: SizingOptions) -> Model:
             limits.check(len(data), _LARGEST_FILE, name, "bytes")
             path = None if source == files.STANDARD else source
             return _read_text(files.decode(data, name), path, options)
-        options.refuse(_NOT_SOURCE, "model")
+        _refuse_choices(options)
         if kind == "onnx":
             limits.check(file.seek(0, io.SEEK_END), _LARGEST_ONNX, name, "bytes")
             file.seek(0)
@@ -116,11 +122,11 @@ def _read_text(text: str, path: str | None, options: SizingOptions) -> Model:
     )
     may_be_ours = not is_source or (not is_notebook and re.search(_OWN_LINE, text))
     if may_be_ours and (model := _read_listing(text, is_json)):
-        options.refuse(_NOT_SOURCE, "model")
+        _refuse_choices(options)
         return model
     from convcli.network.readers import python
 
-    return python.read(text, path, options.model)
+    return python.read(text, path, options.model, options.set_values)
 
 
 def _read_listing(text: str, is_json: bool) -> Model | None:

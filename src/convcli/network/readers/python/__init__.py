@@ -1,8 +1,11 @@
 """Models in Python source and notebooks. Nothing of the user's is run or imported."""
 
 import re
+from collections.abc import Mapping
+from functools import partial
 
 from convcli.network.model import Model
+from convcli.network.readers.python.language.given import read_given, using_all
 from convcli.network.readers.python.language.parsing import SourceFile, parse, parse_notebook
 from convcli.network.readers.python.parts import explained
 from convcli.network.readers.python.script import Script
@@ -12,8 +15,16 @@ __all__ = ["SourceFile", "parse", "read"]
 _NOTEBOOK = r'\s*\{\s*"(cells|metadata|nbformat|worksheets)'
 
 
-def read(text: str, path: str | None = None, model: str | None = None) -> Model:
-    """`path` is where its imports are looked for, and `model` is an expression that picks one."""
+def read(
+    text: str,
+    path: str | None = None,
+    model: str | None = None,
+    given: Mapping[str, str] | None = None,
+) -> Model:
+    """`path` is where its imports are looked for, and `model` is an expression that picks one.
+
+    `given` has the values of expressions that only running the file would tell.
+    """
     from convcli.network.readers.python import choosing, fragments
 
     source = SourceFile(path or "")
@@ -21,6 +32,7 @@ def read(text: str, path: str | None = None, model: str | None = None) -> Model:
     statements = parse_notebook(text, source) if is_notebook else parse(text, source)
     statements, steps = fragments.split_steps(statements) if model is None else (statements, [])
     script, note = Script(source, text), ""
+    script.run.given = read_given(given or {})
     with script.run.active(), explained(script.run):
         script.start_afresh()
         script.execute(statements)
@@ -34,4 +46,8 @@ def read(text: str, path: str | None = None, model: str | None = None) -> Model:
         else:
             part, note = choosing.choose(script)
         script.run.notes += [note] * bool(note)
-        return part.__model__(script.run)
+        found = part.__model__(script.run)
+    checked = partial(partial, using_all, script.run)
+    return found._replace(
+        trace=checked(found.trace), unsized=found.unsized and checked(found.unsized)
+    )

@@ -11,6 +11,7 @@ A library is a module with these names:
 - leftover(run), if it has one: the model that loose lines have made, or None.
 """
 
+import shlex
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 from convcli.errors import ConvError, suggestion
 from convcli.network.model import LayerError, Model
 from convcli.network.readers.python.language.doubt import undone
+from convcli.network.readers.python.language.given import spell
 from convcli.network.readers.python.language.run import Object, Run
 from convcli.network.readers.python.language.values import (
     SourceError,
@@ -26,10 +28,8 @@ from convcli.network.readers.python.language.values import (
     marked,
 )
 
-_FIX = (
-    "Write it out, in the file or with --model, or give the live model to "
-    "convcli.shape(size, net=model)."
-)
+_LIVE = "or give the live model to convcli.shape(size, net=model)."
+_LONGEST_TERM = 80
 
 
 class ModelPart(Object):
@@ -94,4 +94,11 @@ def refusal(unknown: Unknown) -> ConvError:
     if hint := unknown.near and suggestion(*unknown.near):
         return SourceError.at(unknown.place, f"{unknown.reason}.{hint}")
     cause = f"{unknown.reason}, and the answer depends on it."
-    return SourceError.at(unknown.place, f"{cause} {unknown.fix or _FIX}")
+    return SourceError.at(unknown.place, f"{cause} {_advise(unknown)}")
+
+
+def _advise(unknown: Unknown) -> str:
+    if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
+        return unknown.fix or f"Write it out, in the file or with --model, {_LIVE}"
+    option = "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))
+    return f"{unknown.fix} Or add {option}." if unknown.fix else f"Add {option}, {_LIVE}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from convcli.errors import ConvError
-from convcli.network.readers.python.language import calls, operators
+from convcli.network.readers.python.language import calls, given, operators
 from convcli.network.readers.python.language.attributes import get_attribute, set_attribute
 from convcli.network.readers.python.language.doubt import follow_each, merge
 from convcli.network.readers.python.language.functions import UNKNOWN_KEYWORDS, Function
@@ -19,9 +19,10 @@ from convcli.network.readers.python.language.values import MISSING, Unknown, Unk
 def evaluate(node: ast.expr, scope: Scope) -> Any:
     scope.run.work += 1
     try:
-        return _RULES.get(type(node), _unread)(node, scope)
+        value = _RULES.get(type(node), _unread)(node, scope)
     except Exception as error:
-        return scope.run.survive(error)
+        value = scope.run.survive(error)
+    return given.fill(value, node, scope.run) if type(value) is Unknown else value
 
 
 def decide(node: ast.expr, scope: Scope) -> bool | Unknown:
@@ -38,13 +39,15 @@ def truth(value: Any, node: ast.expr, scope: Scope) -> bool | Unknown:
             return error.unknown.derive("number")
         why = error.unknown.reason
         why = why if error.unknown.place == scope.run.place else f"{why} ({error.unknown.place})"
-        return scope.run.unknown(f"{why[:200]}, so {excerpt(node)} may go either way", "number")
+        doubt = scope.run.unknown(f"{why[:200]}, so {excerpt(node)} may go either way", "number")
+        doubt.wanted = error.unknown.wanted
+        return doubt
 
 
 def assign(target: ast.expr, value: Any, scope: Scope) -> None:
     match target:
         case ast.Name(name):
-            scope.bind(name, value)
+            scope.bind(name, given.name_after(target, value) if type(value) is Unknown else value)
         case ast.Attribute(owner, name):
             set_attribute(evaluate(owner, scope), name, value)
         case ast.Subscript(owner, key):

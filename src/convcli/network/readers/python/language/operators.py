@@ -67,9 +67,12 @@ def _computed_from(unknown: Unknown, *operands: Any) -> Unknown:
         one.kind if isinstance(one, Unknown) else "number" if isinstance(one, int | float) else ""
         for one in operands
     }
-    if kinds == {"number"}:
-        return unknown.derive("number")
-    return unknown.derive("anything" if any(isinstance(one, list) for one in operands) else "data")
+    is_list = any(isinstance(one, list) for one in operands)
+    computed = unknown.derive(
+        "number" if kinds == {"number"} else "anything" if is_list else "data"
+    )
+    computed.term = unknown.term
+    return computed
 
 
 def check_growth(name: str, left: Any, right: Any) -> None:

@@ -1,6 +1,6 @@
 """The state of one reading: where it is, how much work is left, and what is in doubt."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -108,6 +108,8 @@ class Run:
         self.spoiled: dict[int, tuple[Any, Unknown]] = {}
         self.caveats: dict[int, tuple[Any, str]] = {}  # why an object may not be all that it seems
         self.notes: list[str] = []
+        self.given: Mapping[str, Any] = {}  # for expressions whose values cannot be known
+        self.filled: set[str] = set()  # those of them that were met
         self.state: dict[str, Any] = {}  # for libraries
         self.import_module: Callable[[str, int, SourceFile], Any]
         self.find_undefined: Callable[[str], Any]

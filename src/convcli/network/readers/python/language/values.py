@@ -1,5 +1,6 @@
 """The values that stand in for what cannot be known, and the errors that the reader raises."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NoReturn
 
@@ -42,12 +43,24 @@ class Unknown:
         self.fix = ""  # what would make it known, if that is particular to it
         self.is_training = False  # whether it is the length of a training loop
         self.path = ""  # its dotted name, if it comes from a package that is not read
+        self.term: ast.expr | None = None  # how the text writes it
+        self.wanted: ast.expr | None = None  # the plain value for want of which it is unknown
 
     def derive(self, kind: Kind | None = None) -> "Unknown":
         """Something computed from this value."""
         derived = Unknown(self.reason, self.place, kind or self.kind, self.error)
-        derived.near, derived.fix = self.near, self.fix
+        derived.near, derived.fix, derived.wanted = self.near, self.fix, self.wanted
         return derived
+
+    def as_wanted(self) -> "Unknown":
+        """It is needed as a plain value, which the user could give."""
+        if self.term is not None and self.kind != "layer":
+            self.wanted = self.term
+        return self
+
+    def as_items(self) -> "Unknown":
+        is_passed_on = self.wanted and isinstance(self.term, ast.Call)  # as by range or zip
+        return self if is_passed_on else self.as_wanted()
 
     def __repr__(self) -> str:
         return "an unknown value"
@@ -55,11 +68,14 @@ class Unknown:
     def _refuse(self, *_: object) -> NoReturn:
         raise UnknownError(self)
 
-    def __iter__(self) -> Iterator[Any]:
-        raise UnknownError(self)
+    def _ask(self, *_: object) -> NoReturn:
+        raise UnknownError(self.as_wanted())
 
-    __bool__ = __index__ = __int__ = __float__ = __len__ = __str__ = __format__ = _refuse
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = _refuse
+    def __iter__(self) -> Iterator[Any]:
+        raise UnknownError(self.as_items())
+
+    __bool__ = __index__ = __int__ = __float__ = __hash__ = _ask
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __len__ = __str__ = __format__ = _refuse
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _refuse
     __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _refuse
     __pow__ = __rpow__ = __abs__ = __round__ = __getitem__ = __contains__ = _refuse

@@ -27,8 +27,7 @@ def invoke(callee: Any, /, *args: Any, **keywords: Any) -> Any:
 
 
 def paid(items: Iterable[Any]) -> Iterator[Any]:
-    known(items if isinstance(items, Unknown) else None)
-    return current().iterate(items)
+    return current().iterate(iter(items) if isinstance(items, Unknown) else items)
 
 
 def nothing(*args: Any, **keywords: Any) -> None:

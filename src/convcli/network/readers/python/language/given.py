@@ -1,0 +1,68 @@
+"""Values that a file takes from its data, and that --set gives in their place."""
+
+import ast
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Any, TypeVar
+
+from convcli.errors import UsageError, listed, quoted
+from convcli.network.readers.python.language.run import Run
+from convcli.network.readers.python.language.values import Unknown
+
+T = TypeVar("T")
+
+_TERMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+_LONGEST = 10_000
+
+
+def read_given(texts: Mapping[str, str]) -> dict[str, Any]:
+    """Each value under the one spelling of its expression. A bare word is text."""
+    given = {}
+    for term, value in texts.items():
+        try:
+            name, node = (ast.parse(text[:_LONGEST], mode="eval").body for text in (term, value))
+            is_word = isinstance(node, ast.Name) and value != "VALUE"
+            given[spell(name)] = value if is_word else ast.literal_eval(node)
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            raise UsageError(
+                f"Cannot read --set {quoted(f'{term}={value}')}. Give a name or an expression of "
+                "the file, and a number, a list or a text: --set 'len(classes)=10'."
+            ) from None
+    return given
+
+
+def using_all(run: Run, trace: Callable[..., T], *args: Any) -> T:
+    """The trace's result, unless that would pass over a value that was given."""
+    result = trace(*args)
+    if unused := [quoted(term) for term in run.given if term not in run.filled]:
+        raise UsageError(
+            f"The answer needs no unknown {listed(unused)}, and --set gives only unknown values. "
+            "Leave it out. To change what the file states, use --model, as in 'Net(width=8)'."
+        )
+    return result
+
+
+def fill(unknown: Unknown, node: ast.expr, run: Run) -> Any:
+    """The value given for this expression. Else the unknown one, which now knows its name."""
+    if not isinstance(node, _TERMS):
+        return unknown
+    if run.given and (term := spell(node)) in run.given:
+        run.filled.add(term)
+        return run.given[term]
+    unknown.term = unknown.term or node
+    return unknown
+
+
+def name_after(variable: ast.Name, unknown: Unknown) -> Unknown:
+    """It is easier to give `classes` than the `len(set(labels))` that it was made from."""
+    if unknown.kind == "layer" or not isinstance(unknown.term, ast.Subscript | ast.Call | None):
+        return unknown
+    named = copy(unknown)
+    named.term = variable
+    return named
+
+
+def spell(node: ast.expr) -> str:
+    if "spelling" not in vars(node):
+        vars(node)["spelling"] = ast.unparse(node)
+    return str(vars(node)["spelling"])

@@ -1,0 +1,89 @@
+"""Sizes that a file takes from its data: each is asked for by name, and --set gives it."""
+
+import re
+import shlex
+
+import pytest
+
+from convcli import ConvError, params
+
+HEAD = """import torch.nn as nn, pandas as pd, yaml, settings
+table = pd.read_csv("table.csv").values
+cfg = yaml.safe_load(open("model.yaml"))
+"""
+
+
+def follow_advice(text, answer):
+    """The expression that the message asks for, and the count once it is given."""
+    with pytest.raises(ConvError, match="--set") as refused:
+        params(net=text)
+    (option,) = shlex.split(re.search(r"--set (.*VALUE['\"]?)", str(refused.value))[1])
+    return option.removesuffix("=VALUE"), params(net=text, set=option.replace("VALUE", answer))
+
+
+@pytest.mark.parametrize(
+    ("lines", "term", "answer", "count"),
+    [
+        ("model = nn.Linear(table.shape[1] * 2, 1)", "table.shape[1]", "3", 7),
+        ("words = len(set(table)) + 1\nmodel = nn.Embedding(words, 2)", "words", "10", 20),
+        ("rows, columns = table.shape\nmodel = nn.Linear(columns, 1)", "columns", "4", 5),
+        ("model = nn.Linear(max(table) + 1, 1)", "max(table)", "4", 6),
+        ("def f(n): return nn.Linear(n, 1)\nmodel = f(len(table))", "len(table)", "8", 9),
+        (
+            "model = nn.Sequential(*[nn.PReLU() for _ in range(settings.DEPTH)])",
+            "settings.DEPTH",
+            "3",
+            3,
+        ),
+        (
+            'model = nn.Sequential(*[nn.PReLU(n) for n in cfg["widths"]])',
+            "cfg['widths']",
+            "[2, 3]",
+            5,
+        ),
+        ('model = nn.PReLU(4 if cfg["kind"] == "wide" else 1)', "cfg['kind']", "wide", 4),
+    ],
+)
+def test_the_message_names_what_to_give(lines, term, answer, count):
+    asked, summary = follow_advice(HEAD + lines, answer)
+    assert (asked, summary.params) == (term, count)
+
+
+def test_keras_asks_too():
+    text = """import keras, data
+model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(len(data.names))])"""
+    asked, summary = follow_advice(text, "5")
+    assert (asked, summary.params) == ("len(data.names)", 20)
+
+
+def test_a_known_value_of_the_same_name_is_left_alone():
+    text = HEAD + "n = len(table)\ndef head(n): return nn.PReLU(n)\n"
+    text += "model = nn.Sequential(nn.PReLU(n), head(2))"
+    assert params(net=text, set={"n": 10}).params == 12
+
+
+def test_a_given_list_can_be_changed():
+    text = HEAD + "cfg.widths.append(4)\nmodel = nn.Sequential(*map(nn.PReLU, cfg.widths))"
+    assert params(net=text, set={"cfg.widths": [1, 2]}).params == 7
+
+
+def test_an_unread_layer_is_not_asked_for():
+    with pytest.raises(ConvError) as refused:
+        params(net=HEAD + "model = nn.Sequential(nn.PReLU(), settings.Block(3))")
+    assert "--set" not in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("net", "option", "message"),
+    [
+        (HEAD + "n = 2\nmodel = nn.PReLU(n)", "n=3", "needs no unknown 'n'"),
+        (HEAD + "model = nn.PReLU(settings.N)", "settings.N", "Cannot read --set"),
+        (HEAD + "model = nn.PReLU(settings.N)", "settings.N=VALUE", "Cannot read --set"),
+        (HEAD + "model = nn.PReLU(settings.N)", "settings.N=open('x')", "Cannot read --set"),
+        ("lenet5", "n=3", "Leave out --set"),
+        ("conv(3, 3)", "n=3", "Leave out --set"),
+    ],
+)
+def test_a_value_that_would_be_passed_over_is_refused(net, option, message):
+    with pytest.raises(ConvError, match=message):
+        params(net=net, set=option)
