@@ -15,10 +15,9 @@ except ImportError:
     raise ConvError("Reading ONNX needs the extra convcli[onnx]: pip install onnx") from None
 
 from convcli.network.readers.onnx.inputs import data_inputs, takes_channels_last
+from convcli.network.readers.onnx.subgraphs import separate_names
 from convcli.network.readers.onnx.tensors import dims_of
-from convcli.network.readers.onnx.tracing import Tracer
-
-_MOST_NODES = 10 * limits.LAYERS  # most of an export's nodes only work out shapes
+from convcli.network.readers.onnx.tracing import MOST_NODES, Tracer
 
 
 def read(data: bytes, name: str) -> Model:
@@ -45,7 +44,10 @@ def find_output(path: str, layer: str) -> str:
             f"{path} has no layer {quoted(layer)}.{suggestion(layer, names)} "
             f"To list its layers: convcli params --net {path} --format csv"
         )
-    return trace.tensor_names[names.index(layer)]
+    tensor = trace.tensor_names.get(names.index(layer), "")
+    if not any(tensor in node.output for node in tracer.model.graph.node if tensor):
+        raise ConvError(f"The layer {quoted(layer)} is inside another operator. Name a later one.")
+    return tensor
 
 
 def _open(data: bytes, name: str) -> Tracer:
@@ -53,9 +55,10 @@ def _open(data: bytes, name: str) -> Tracer:
         model = onnx.load_model_from_string(data)
         if model.functions:
             model = onnx.inliner.inline_local_functions(model)
-        limits.check(len(model.graph.node), _MOST_NODES, "The network", "operators")
+        limits.check(len(model.graph.node), MOST_NODES, "The network", "operators")
         if not (inputs := data_inputs(model.graph)) or not model.graph.output:
             raise ValueError("it has no input or no output")
+        separate_names(model.graph, {}, set())
         return Tracer(model, inputs)
 
 

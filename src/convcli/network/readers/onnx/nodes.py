@@ -1,11 +1,13 @@
 """An ONNX node, with a quantised or fused operator read as the plain one that it stands for."""
 
+import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import onnx
 
 from convcli.errors import ConvError, quoted
+from convcli.network.readers.onnx.fused import unfuse
 
 CONVOLUTIONS = ("Conv", "ConvTranspose")
 POOLS = ("MaxPool", "AveragePool", "LpPool")
@@ -22,6 +24,10 @@ _STANDARD = {
     "QuantizeLinear": ("QuantizeLinear", (0,)),
     "DequantizeLinear": ("DequantizeLinear", (0,)),
     "CastLike": ("Cast", (0,)),
+    # onnxruntime has these at any opset.
+    "LayerNormalization": ("LayerNormalization", (0, 1, 2)),
+    "SimplifiedLayerNormalization": ("RMSNormalization", (0, 1)),
+    "Einsum": ("Einsum", tuple(range(1000))),  # as a part of its FusedMatMul
 }
 _UNARY = "AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax"
 _RUNTIME = {  # what onnxruntime's quantiser and optimiser write
@@ -54,7 +60,7 @@ class Operator(NamedTuple):
 
     def names(self) -> tuple[str, str]:
         """A name and its block: /layer1/layer1.0/conv1/Conv is layer1.0.conv1, in layer1.0."""
-        *path, op = self.proto.name.removeprefix("node_").strip("/").split("/")
+        *path, op = re.split("/+", self.proto.name.removeprefix("node_").strip("/"))
         path = [part for part, inner in pairwise([*path, ""]) if not inner.startswith(f"{part}.")]
         is_module = self.op in (*CONVOLUTIONS, "Gemm", "MaxPool") or "Normalization" in self.op
         path += [] if path and is_module and op == self.op else [op]
@@ -72,10 +78,16 @@ def plain_form(node: onnx.NodeProto) -> tuple[str, tuple[str, ...]]:
     return op, tuple(node.input[place] for place in places if place < len(node.input))
 
 
-def read_operator(node: onnx.NodeProto, opsets: dict[str, int]) -> Operator:
+def read_operators(graph: onnx.GraphProto, opsets: dict[str, int]) -> list[Operator]:
+    return [_read_operator(part, opsets) for node in graph.node for part in unfuse(node)]
+
+
+def _read_operator(node: onnx.NodeProto, opsets: dict[str, int]) -> Operator:
     domain, schema = plain_domain(node.domain), None
     try:
         schema = onnx.defs.get_schema(node.op_type, opsets.get(domain, 1), domain)
+        if node.op_type.endswith("OrEqual"):  # whose first versions infer no shapes
+            schema = onnx.defs.get_schema(node.op_type, domain)
     except onnx.defs.SchemaError:
         if node.op_type not in _PLAIN.get(domain, ()):
             name = quoted(f"{domain}.{node.op_type}".lstrip("."))
@@ -85,9 +97,3 @@ def read_operator(node: onnx.NodeProto, opsets: dict[str, int]) -> Operator:
             ) from None
     attributes = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
     return Operator(*plain_form(node), tuple(node.output), attributes, node, schema)
-
-
-def hides_layers(node: onnx.NodeProto) -> bool:
-    """Whether a branch or a loop has convolutions or other products inside it."""
-    inner = (child for one in node.attribute for child in one.g.node)
-    return any(plain_form(child)[0] in PRODUCTS or hides_layers(child) for child in inner)

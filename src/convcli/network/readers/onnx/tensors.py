@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper, shape_inference
 from convcli.network.layers import Dims
 from convcli.network.model import Tensor
 from convcli.network.readers.onnx.nodes import Operator, plain_domain
+from convcli.network.readers.onnx.subgraphs import initializers
 
 _MOST_FOLDED = 64  # values in a tensor that may describe a shape
 _FOLDED = re.compile(
@@ -43,12 +44,13 @@ class Tensors:
         self._values: dict[str, onnx.TensorProto] = {}
         self.data: dict[str, Tensor] = {}  # those that depend on the values of the inputs
         self._folded: dict[object, list[onnx.TensorProto]] = {}  # shared between copies
-        for tensor in model.graph.initializer:
+        for tensor in initializers(model.graph):
             self.store(tensor.name, tensor)
 
     def copy(self) -> "Tensors":
         twin = object.__new__(Tensors)
-        vars(twin).update(vars(self), _types={**self._types}, _values={**self._values}, data={})
+        vars(twin).update(vars(self))
+        twin._types, twin._values, twin.data = {**self._types}, {**self._values}, {**self.data}
         return twin
 
     def dims(self, name: str) -> Dims | None:
@@ -75,11 +77,19 @@ class Tensors:
         element = self.element(name) or self.element(like)
         self._types[name] = helper.make_tensor_type_proto(element, dims)
 
-    def alias(self, name: str, source: str) -> None:
-        if source in self._types:
-            self._types[name] = self._types[source]
-        if source in self._values:
-            self._values[name] = self._values[source]
+    def declare(self, name: str, element: int, dims: Dims | None) -> None:
+        """A tensor whose values are not known."""
+        self._types[name] = helper.make_tensor_type_proto(element, dims)
+        self._values.pop(name, None)
+
+    def alias(self, name: str, source: str, owner: "Tensors | None" = None) -> None:
+        owner = owner or self
+        if source in owner._types:
+            self._types[name] = owner._types[source]
+        if source in owner._values:
+            self._values[name] = owner._values[source]
+        if source in owner.data:
+            self.data[name] = owner.data[source]
 
     def store(self, name: str, tensor: onnx.TensorProto) -> None:
         self._types[name] = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)

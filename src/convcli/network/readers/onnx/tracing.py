@@ -1,19 +1,25 @@
 """Following an ONNX graph from given input shapes, a node at a time."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import zip_longest
+from itertools import count, zip_longest
 
 import onnx
 
+from convcli import limits
 from convcli.errors import ConvError, UsageError, counted
-from convcli.network.layers import Conv, Dims, Resize, show
+from convcli.network.layers import Conv, Dims, Operation, Resize, show
 from convcli.network.model import Graph, GraphBuilder, LayerError, Tensor
-from convcli.network.readers.onnx.nodes import PRODUCTS, Operator, hides_layers, read_operator
+from convcli.network.readers.onnx.control import read_control
+from convcli.network.readers.onnx.nodes import PRODUCTS, Operator, read_operators
 from convcli.network.readers.onnx.operators import kind_of, match_layer, shape_or_blank
+from convcli.network.readers.onnx.subgraphs import subgraphs
 from convcli.network.readers.onnx.tensors import Tensors, dims_of
 from convcli.network.readers.onnx.weights import WeightFinder
+
+MOST_NODES = 10 * limits.LAYERS  # most of an export's nodes only work out shapes
 
 
 class Tracer:
@@ -24,9 +30,8 @@ class Tracer:
         sized = {one.name for one in inputs}
         self.weights = WeightFinder(model.graph, self.tensors, sized)
         self.nodes: list[Operator] = []  # the others are the same at any size, and are read now
-        for proto in model.graph.node:
-            node = read_operator(proto, self.tensors.opsets)
-            if sized.isdisjoint(proto.input) and not any(one.g.node for one in proto.attribute):
+        for node in read_operators(model.graph, self.tensors.opsets):
+            if sized.isdisjoint(node.proto.input) and not subgraphs(node.proto):
                 self.tensors.infer(node)
                 self.weights.follow(node)
                 self.nodes += [node] * (node.op in PRODUCTS)  # whose MACs count all the same
@@ -50,11 +55,70 @@ class Tracer:
 class OnnxTrace:
     def __init__(self, tracer: Tracer, shapes: Sequence[Dims]) -> None:
         self.tracer, self.tensors, self.builder = tracer, tracer.tensors.copy(), GraphBuilder()
-        self.tensor_names: list[str] = []  # the first output of each layer
+        self.tensor_names: dict[int, str] = {}  # the first output of each layer that is run
+        self._steps = count(1)
         self._is_resized = False  # whether a size differs from one that the file fixes
         self._add_inputs(shapes)
+        self._is_sized = all(None not in tensor.shape for tensor in self.tensors.data.values())
         self._read_all(tracer.nodes)
         self.graph = self._finish()
+
+    def read(self, graph: onnx.GraphProto) -> None:
+        self._read_all(read_operators(graph, self.tensors.opsets))
+
+    def try_out(self, graph: onnx.GraphProto, data: Iterable[str] = ()) -> "OnnxTrace | None":
+        """Read a subgraph aside, with these of its inputs as data. None if it does not fit."""
+        trial = copy.copy(self)
+        trial.tensors, trial.builder, trial.tensor_names = self.tensors.copy(), GraphBuilder(), {}
+        trial.tensors.data |= {name: self._tensor(name) for name in data}
+        with suppress(LayerError):
+            trial.read(graph)
+            return trial
+        return None
+
+    def hold(self, graph: onnx.GraphProto, outer: Iterable[str] | None = None) -> None:
+        """Count the weights of a subgraph that is not run. `outer` is the data around it."""
+        data = {*(self.tensors.data if outer is None else outer), *(x.name for x in graph.input)}
+        for node in self.counting(read_operators(graph, self.tensors.opsets)):
+            for inner in (inside := subgraphs(node.proto)):
+                self.hold(inner, data)
+            if not inside and (data.isdisjoint(node.inputs) or node.op in ("Shape", "Size")):
+                self.tensors.infer(node)
+                self.tracer.weights.follow(node)
+            else:
+                data.update(filter(None, node.outputs))
+                held = self.tracer.weights.used_by(node, self.tensors)
+                self.builder.hold(node.names()[0], kind_of(node), held)
+
+    def link(
+        self,
+        node: Operator,
+        sources: Sequence[str],
+        outputs: Sequence[str],
+        doubt: str = "",
+        part: str = "",
+    ) -> None:
+        """Add the layer by which data enters or leaves a subgraph, whose MACs may be in `doubt`."""
+        self.builder.omissions += [doubt] * bool(doubt and self._is_sized)
+        data = [self.tensors.data[name] for name in sources if name in self.tensors.data]
+        if not (outputs and (data or part)):
+            return
+        shapes = tuple(shape_or_blank(self.tensors, name) for name in outputs)
+        layer = Operation(kind_of(node), shapes, None if doubt and not self._is_sized else 0)
+        held = self.tracer.weights.used_by(node._replace(inputs=tuple(outputs)), self.tensors)
+        name, block = node.names()
+        bits = self.tensors.bits(outputs[0])
+        made = self.builder.add(
+            layer, data, f"{name} {part}".strip(), block=block, parameters=held, bits=bits
+        )
+        self.tensors.data |= {name: x for name, x in zip(outputs, made, strict=True) if name}
+        self.tensor_names[len(self.builder.nodes) - 1] = outputs[0]
+
+    def counting(self, nodes: Iterable[Operator]) -> Iterator[Operator]:
+        """Subgraphs are read more than once, which multiplies as they nest."""
+        for node in nodes:
+            limits.check(next(self._steps), MOST_NODES, "The network", "operators")
+            yield node
 
     def _add_inputs(self, shapes: Sequence[Dims]) -> None:
         """Axes that share a symbol share a size, so one SIZE may serve several inputs."""
@@ -74,31 +138,15 @@ class OnnxTrace:
             self.tensors.data[source.name] = self.builder.input(shape)
 
     def _read_all(self, nodes: Iterable[Operator]) -> None:
-        for node in nodes:
-            if node.op == "If" and (condition := self.tensors.values(node.inputs[0])):
-                self._inline(
-                    node.attributes["then_branch" if condition[0] else "else_branch"], node
-                )
-            elif hides_layers(node.proto):
-                raise ConvError(f"Layers inside an ONNX {node.op} are not read. Export by tracing.")
+        for node in self.counting(nodes):
+            if subgraphs(node.proto):
+                read_control(self, node)
             else:
                 self._read(node)
 
-    def _inline(self, branch: onnx.GraphProto, node: Operator) -> None:
-        if any(tensor.dims[1:] for tensor in branch.initializer):
-            self.builder.omissions.append("Weights stored inside an If are not counted.")
-        for tensor in branch.initializer:
-            self.tensors.store(tensor.name, tensor)
-        self._read_all(read_operator(proto, self.tensors.opsets) for proto in branch.node)
-        for name, result in zip(node.outputs, branch.output, strict=True):
-            self.tensors.alias(name, result.name)
-            if result.name in self.tensors.data:
-                self.tensors.data[name] = self.tensors.data[result.name]
-
     def _read(self, node: Operator) -> None:
         self.tensors.infer(node)
-        captured = [x for one in node.proto.attribute for child in one.g.node for x in child.input]
-        data = [name for name in (*node.inputs, *captured) if name in self.tensors.data]
+        data = [name for name in node.inputs if name in self.tensors.data]
         is_constant = not data or node.op in ("Shape", "Size")
         if is_constant:
             self.tracer.weights.follow(node)
@@ -116,7 +164,7 @@ class OnnxTrace:
             parameters=self.tracer.weights.used_by(node, self.tensors),
             bits=self.tensors.bits(node.outputs[0]),
         )
-        self.tensor_names.append(node.outputs[0])
+        self.tensor_names[len(self.builder.nodes) - 1] = node.outputs[0]
         if not is_constant:
             self._keep_outputs(node, made, data[0])
 
@@ -130,6 +178,7 @@ class OnnxTrace:
             elif name and node.op == "MaxPool":  # its indexes
                 self.tensors.set_dims(name, made[0].shape)
             if name:  # a norm's statistics, say, keep the shapes that ONNX infers
+                self.tracer.weights.pass_on(name, [])  # a trial may have taken it for a constant
                 tensor = made[port if port < len(made) else 0]
                 self.tensors.data[name] = tensor._replace(shape=shape_or_blank(self.tensors, name))
 

@@ -4,7 +4,7 @@ Weights may be cast, dequantised, joined or normalised on their way. So each ten
 depend on the data has `origins`: the stored tensors that its values come from.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 from typing import Literal
 
@@ -12,6 +12,7 @@ import onnx
 
 from convcli.network.model import Parameter, Role
 from convcli.network.readers.onnx.nodes import Operator
+from convcli.network.readers.onnx.subgraphs import initializers
 from convcli.network.readers.onnx.tensors import Tensors
 
 _Slot = Role | Literal["-"]
@@ -36,12 +37,13 @@ _OTHER_ROLES: dict[str, Role] = {
 
 class WeightFinder:
     def __init__(self, graph: onnx.GraphProto, tensors: Tensors, data: set[str]) -> None:
-        self._stored = {one.name for one in (*graph.initializer, *graph.input)} - data
+        stored = initializers(graph)
+        self._stored = {one.name for one in (*stored, *graph.input)} - data
         self._origins = {name: {name} for name in self._stored}
         self._scales: set[str] = set()  # of a quantisation that is worked out as the model runs
         # Most exporters keep Constants for settings and masks. A few store all weights so.
         self._are_nodes = not any(
-            tensor.dims and _is_number(tensors, tensor.name) for tensor in graph.initializer
+            tensor.dims and _is_number(tensors, tensor.name) for tensor in stored
         )
 
     def follow(self, node: Operator) -> None:
@@ -52,14 +54,21 @@ class WeightFinder:
             self._stored.add(node.outputs[0])
         if node.op == "Constant" or node.outputs[0] in self._stored:
             self._origins[node.outputs[0]] = {node.outputs[0]}
+        elif (
+            node.op == "Div" and node.inputs[1] in self._scales and node.inputs[0] in self._origins
+        ):
+            self.pass_on(node.outputs[0], node.inputs[:1])  # a bias, which is quantised so
         elif not self._scales.isdisjoint(node.inputs):
             self._scales.update(node.outputs)
         elif node.op not in ("Shape", "Size"):
             # Weights are standardised by a batch norm whose statistics are mere placeholders.
             names = node.inputs[:3] if node.op == "BatchNormalization" else node.inputs
-            sources = (self._origins.get(name, ()) for name in names)
-            origins = {origin for source in sources for origin in source}
-            self._origins |= dict.fromkeys(node.outputs, origins)
+            for output in node.outputs:
+                self.pass_on(output, names)
+
+    def pass_on(self, name: str, sources: Iterable[str]) -> None:
+        if name:
+            self._origins[name] = {one for x in sources for one in self._origins.get(x, ())}
 
     def mark_scales(self, names: tuple[str, ...]) -> None:
         self._scales.update(names)
