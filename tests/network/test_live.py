@@ -213,3 +213,30 @@ def test_a_batch_on_the_second_axis():
     model = nn.TransformerEncoderLayer(8, 2, 16)
     assert 2 * shape((5, 2, 8), net=model).macs == flop_counted(model, torch.zeros(5, 2, 8))[1]
     assert not shape("5x4", net=nn.LSTM(4, 3)).complete
+
+
+def test_a_tuple_is_whole_if_forward_adds_the_channels():
+    model = Net(lambda s, x: s.a(x[:, None]).mean(2), a=nn.Conv1d(1, 4, 3))
+    assert shape((2, 50), net=model).outputs == shape([(2, 50)], net=model).outputs == [[2, 4]]
+    assert shape((1, 50), net=nn.Conv1d(1, 4, 3)).outputs == [[None, 4, 48]]
+
+
+def test_a_mixture_of_experts_costs_one_expert_a_row():
+    if not hasattr(F, "grouped_mm"):
+        pytest.skip("This PyTorch has no grouped_mm")
+    ends, experts = torch.tensor([2, 5, 6], dtype=torch.int32), nn.Parameter(torch.ones(3, 8, 16))
+    model = Net(lambda s, x: F.grouped_mm(x[0], s.w, offs=ends)[None], w=experts)
+    summary = shape((1, 6, 8), net=model)
+    assert (summary.params, summary.macs, summary.complete) == (384, 6 * 8 * 16, True)
+
+
+@pytest.mark.parametrize(
+    "product",
+    [
+        lambda x: torch.linalg.vecdot(x, x),
+        lambda x: torch.linalg.matrix_power(x, 3),
+        lambda x: torch._int_mm(x[0].to(torch.int8), x[0].to(torch.int8)),
+    ],
+)
+def test_a_rare_product_is_not_taken_to_be_free(product):
+    assert not shape((1, 32, 32), net=Net(lambda _, x: product(x))).complete

@@ -35,7 +35,10 @@ def read(model: Any, size: Any) -> Model:
         return Model(tracer.trace, shapes, inputs_are_given=True)
     if call.has_keywords:
         raise UsageError("A dict holds example tensors, as in {'mask': torch.ones(1, 128)}.")
-    return Model(tracer.trace, _first_input(model), unsized=tracer.count)
+    stated = _first_input(model)
+    if stated and _adds_an_axis(tracer, size, len(stated[0])):
+        stated = ()
+    return Model(tracer.trace, stated, unsized=tracer.count)
 
 
 class _Call:
@@ -118,6 +121,26 @@ class _Tracer:
         ):
             args, keywords = self.call.arguments(inputs)
             return Recorder(model).record(inputs, lambda: model(*args, **keywords), self.is_lazy)
+
+
+def _adds_an_axis(tracer: _Tracer, size: Any, rank: int) -> bool:
+    """Whether SIZE is an axis short because `forward` adds one, as it does to a batch of sounds."""
+    if not isinstance(size, list | tuple) or not size:
+        return False
+    first, *others = sizes = size if isinstance(size[0], list | tuple) else [size]
+    is_plain = all(isinstance(one, list | tuple) and {*map(type, one)} == {int} for one in sizes)
+    if not is_plain or len(first) != rank - 1 or min(map(min, sizes)) < 1:
+        return False
+
+    def first_rank(shape: Dims) -> int | None:
+        """Of what the first layer with weights takes, if it gets that far."""
+        try:
+            graph = tracer.trace([shape, *map(tuple, others)])
+        except LayerError as error:
+            graph = error.graph
+        return next((len(one.inputs[0].shape) for one in graph.nodes if one.info.banks), None)
+
+    return first_rank((1, *first)) is None and first_rank(tuple(first)) == rank
 
 
 def _first_input(model: nn.Module) -> tuple[Dims, ...]:

@@ -16,7 +16,8 @@ from convcli.records import record
 # Operators that are taken apart, so that the products inside them are seen.
 COMPOSITE = re.compile(r"\w+_cell|tensordot|inner|(linalg_)?multi_dot|chain_matmul|linalg_matmul")
 PRODUCTS = re.compile(
-    r"conv\w*|linear|(tri|bi)linear|matmul|(add|badd)?b?mm|einsum|lstm|gru|rnn_\w+|\w*attention\w*"
+    r"(\w+_)?(conv(?!ert)\w*|(tri|bi)?linear|matmul|(add|badd)?b?m[mv]|v?dot|vecdot|matrix_power)|"
+    r"\w*_mm_\w+|addmm_\w+|einsum|lstm|gru|rnn_\w+|\w*attention\w*"
 )
 FACTORIES = re.compile(r"new_\w+|\w+_like")  # these take only a type or a shape from the data
 FREE = re.compile(r"(add|mul|cat|batch_norm|max_pool|hardswish|leaky_relu|relu)\w*")  # of MACs
@@ -139,6 +140,15 @@ class _SharedHeads(layers.DotProductAttention):
         return super().apply([query, *((*query[:-2], *shape[-2:]) for shape in others)])
 
 
+@record
+class _GroupedMatMul(layers.MatMul):
+    """In a mixture of experts, each row meets just one of the stacked matrices."""
+
+    def apply(self, inputs: Sequence[Dims]) -> LayerInfo:
+        left, right = inputs
+        return super().apply([left, right[-len(left) :]])
+
+
 def _batch_norm(name: re.Match[str], given: Arguments) -> Layer:
     stored = [given.get(part) for part in ("weight", "bias", "running_mean")]
     declared = next((tuple(one.shape) for one in stored if one is not None), None)
@@ -183,6 +193,7 @@ _PATTERNS: dict[str, _Rule] = {
     r"adaptive_(max|avg)_pool(\d)d": _adaptive_pool,
     "linear": _dense,
     "matmul|b?mm|addmm|baddbmm|(add)?mv|dot": _matmul,
+    "grouped_mm": lambda _, given: (_GroupedMatMul(), [given["self"], given["mat2"]]),
     "einsum": lambda _, given: (layers.Einsum(given["equation"]), given["tensors"]),
     "embedding": _embedding,
     "lstm|gru|rnn_tanh|rnn_relu": _recurrent,
