@@ -98,3 +98,93 @@ def test_refusals(net, words):
 
 def test_a_summary_that_came_with_a_paste_is_passed_over():
     assert params("8x8x1", net="conv(8, 3); model.summary()").params == 80
+
+
+def in_class(body, made="self.c = nn.Conv2d(3, 4, 3)"):
+    return (
+        "class Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+        f"        {made}\n    def forward(self, x):\n        x = self.c(x); {body}\n"
+    )
+
+
+POOLED = in_class("return maxpool(x, 2)")
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        *("maxpool(x, 2)", "global_avgpool(x)", "conv(x, 8, 3)", "batchnorm(x)", "prelu(x)"),
+        *("upsample(x, 2)", "pad(x, (1, 2))", "flatten(x)", "concat(x, x)", "concat([x, x])"),
+        *("reshape(x, (7, 10, 8))", "dense(flatten(x), 3)"),
+    ],
+)
+@pytest.mark.parametrize("imports", ["", "import torch.nn as nn\n"])
+def test_our_words_keep_their_meaning_in_a_forward(word, imports):
+    expected = figures(shape("16x12x3", net=f"x = conv(4, 3); {word}"))
+    assert figures(shape("16x12x3", net=imports + in_class(f"return {word}"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "output"),
+    [
+        ("flatten(x, 2)", [2, 4, 36]),
+        ("pad(x, (1, 0, 0, 0))", [2, 4, 6, 7]),
+        ("concat([x, x], 1)", [2, 8, 6, 6]),
+        ("upsample(x, size=3)", [2, 4, 3, 3]),
+    ],
+)
+def test_pytorchs_arguments_keep_pytorchs_meaning(call, output):
+    assert shape("torch.Size([2, 3, 8, 8])", net=in_class(f"return {call}")).outputs == [output]
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        POOLED + "model = Net().to(device)\nprint(model)",
+        POOLED + "nn.Sequential(Net())",
+        "class Net(keras.Model):\n    def __init__(self):\n        super().__init__()\n"
+        "        self.c = Conv2D(4, 3)\n"
+        "    def call(self, x):\n        return maxpool(self.c(x), 2)",
+        "self.c = nn.Conv2d(3, 4, 3)\ndef forward(self, x):\n    y = F.max_pool2d(self.c(x), 2)",
+        "def __init__(self):\n    self.c = Conv2D(4, 3)\n"
+        "def call(self, x):\n    x = self.c(x)\n    x = MaxPooling2D()(x)",
+        "def block(x):\n    x = Conv2D(4, 3)(x)\nblock(x); MaxPooling2D()",
+        "Conv2D(4, 3); MaxPooling2D(); model.summary(); model.fit(x, y)",
+        "x = Conv2D(4, 3)(x)\nx = MaxPooling2D()(x)\nmodel.summary()",
+        "conv(4, 3); maxpool(2); model.evaluate(a, b); model.save('m.h5')",
+        "import torch\nx = conv(4, 3)\nx = maxpool(x, 2)",
+        "from keras.layers import *\nConv2D(4, 3)\nmaxpool(2)",
+    ],
+)
+def test_loose_ways_to_write_a_convolution_and_a_pooling(net):
+    summary = shape("16x12x3", net=net)
+    assert (summary.output.size, summary.params, summary.macs) == ((7, 5), 112, 15120)
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        "x = torch.randn(2, 3, 16, 12); conv(4, 3)",
+        "image = torch.rand((2, 3, 16, 12)); nn.Conv2d(3, 4, 3)(image); relu",
+        "x = torch.randn(2, 3, 16, 12); noise = torch.randn(1, 4, 1, 1); conv(x, 4, 3) + noise",
+        "noise = torch.randn(1, 4, 1, 1); x = torch.randn(2, 3, 16, 12); conv(x, 4, 3) + noise",
+        "Input(batch_shape=(None, 16, 12, 3), dtype='float32'); conv(4, 3)",
+        "model = Sequential([Input((16, 12, 3)), Conv2D(4, 3)]); model; relu",
+        "model = Sequential(); model.add(Input((16, 12, 3))); model.add(Conv2D(4, 3)); model; relu",
+    ],
+)
+def test_a_framework_can_state_the_input_of_our_layers(net):
+    summary = shape(net=net)
+    assert (summary.output.size, summary.output.channels, summary.params) == ((14, 10), 4, 112)
+
+
+@pytest.mark.parametrize("body", ["pass", "x = maxpool(x, 2)"])
+def test_a_class_whose_forward_returns_nothing_is_refused(body):
+    with pytest.raises(ConvError, match="returns no tensor"):
+        shape("8x8x3", net=in_class(body))
+
+
+@pytest.mark.parametrize("extra", ["nn.Linear(4, 1)", "nn.Parameter(torch.zeros(5))"])
+def test_weights_that_a_forward_leaves_out_still_count(extra):
+    net = in_class("return maxpool(x, 2)", f"self.c, self.d = nn.Conv2d(3, 4, 3), {extra}")
+    assert params(net=net).params == 117

@@ -124,8 +124,11 @@ def _read_text(text: str, path: str | None, options: SizingOptions) -> Model:
     if may_be_ours and (model := _read_listing(text, is_json)):
         _refuse_choices(options)
         return model
-    from convcli.network.readers import python
+    from convcli.network.readers import python, short
 
+    has_choices = options.model is not None or options.set_values
+    if not is_notebook and not has_choices and (model := short.read_source(text)):
+        return model
     return python.read(text, path, options.model, options.set_values)
 
 

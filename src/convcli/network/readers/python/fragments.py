@@ -1,6 +1,7 @@
 """Lines copied out of a model: a row of layers, `self.conv = ...`, or steps applied to `x`."""
 
 import ast
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,12 +19,14 @@ from convcli.network.readers.python.standard.builtins import invoke
 if TYPE_CHECKING:
     from convcli.network.readers.python.script import Script
 
+ASIDES = ("compile", "summary", "fit", "evaluate", "save")  # which come along with pasted Keras
 _INPUT_NAMES = ("x", "inputs")
 _STEPS = (ast.Expr, ast.Assign, ast.AugAssign, ast.Return)
 
 
 def split_steps(statements: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
     """The lines before the first use of an `x` that comes from nowhere, and those from there on."""
+    statements = _drop_asides(statements)
     for index, node in enumerate(statements):
         if isinstance(node, ast.Import | ast.ImportFrom):
             continue
@@ -44,6 +47,36 @@ def split_steps(statements: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.st
         if uses:
             break
     return statements, []
+
+
+def _drop_asides(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """Without model.summary() and its like, if that model was left behind."""
+    owners = {}
+    for node in statements:
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))) if method in ASIDES:
+                owners[node] = owner
+    if not owners or "*" in (bound := find_bound(statements)):
+        return statements
+    return [node for node in statements if node not in owners or owners[node] in bound]
+
+
+def find_bound(statements: Sequence[ast.stmt]) -> set[str]:
+    """The names that a text defines, with * if it imports all of a package that may hold any."""
+    names = set()
+    for node in (node for one in statements for node in ast.walk(one)):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.arg(name):
+                names.add(name)
+            case ast.FunctionDef(name) | ast.ClassDef(name):
+                names.add(name)
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                is_known = re.match(
+                    r"(keras|tensorflow|torch)\b", getattr(node, "module", "") or ""
+                )
+                imported = {one.asname or one.name.partition(".")[0] for one in aliases}
+                names |= imported - {"*"} if is_known else imported
+    return names
 
 
 def _applies_new_layer(node: ast.stmt) -> bool:

@@ -14,9 +14,8 @@ from convcli.network import layers
 from convcli.network.layers import Dims, Layer, LayerInfo
 from convcli.network.layers.base import Route
 from convcli.network.model import Counts, Graph, GraphBuilder, LayerError, Model, Parameter, Tensor
+from convcli.network.readers.short.words import ONE_STYLE
 from convcli.records import record
-
-_ONE_STYLE = "It cannot stand among convcli's own layers. Write them all in one style."
 
 
 class Borrowed:
@@ -44,7 +43,7 @@ class Borrowed:
         turns = not self._model.channels_last and kinds[:1] != [layers.Embedding]
         is_sequence = turns and {layers.Recurrent, layers.MultiHeadAttention} & {*kinds}
         if is_sequence or not _keeps_batch(graph):
-            raise builder.misfit(ConvError(_ONE_STYLE), "layer", place=place)
+            raise builder.misfit(ConvError(ONE_STYLE), "layer", place=place)
         builder.omissions += graph.omissions
         return self._copy(graph, builder, inputs, place, turns)
 

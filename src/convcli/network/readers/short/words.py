@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from convcli.network.readers.short.frameworks import Frameworks
 
 BATCH = object()  # the value of x.size(0)
+ONE_STYLE = "It cannot stand among convcli's own layers. Write them all in one style."
 _STEP = 20  # the work of one line, so that a text which adds no layers cannot go on for long
 _CONSTANTS = {"true": True, "false": False, **{word: word for word in PADDING_WORDS}}
 
@@ -37,12 +38,12 @@ class Branch(Object):
         return "a layer's output"
 
     def __add__(self, other: Any) -> "Branch":
-        return self.__words__.call("add", self, other) if isinstance(other, Branch) else self
+        return self.__words__.join("add", self, other)
 
     def __mul__(self, other: Any) -> "Branch":
         if isinstance(other, int):  # 3 * conv(8, 3) may mean three layers, or thrice the values
             raise ConvError("To repeat layers, write repeat(3, ...). To scale, use 3.0.")
-        return self.__words__.call("multiply", self, other) if isinstance(other, Branch) else self
+        return self.__words__.join("multiply", self, other)
 
     def __call__(self, *_: Any) -> None:
         raise ConvError("A layer takes its input first, as in conv(x, 8, 3).")
@@ -81,7 +82,8 @@ class _Word:
 
 
 class Vocabulary:
-    def __init__(self, has_lines: bool) -> None:
+    def __init__(self, has_lines: bool, follows_classes: bool) -> None:
+        self.follows_classes = follows_classes
         self.plan, self._has_lines = LayerList(), has_lines
         self._blocks: tuple[str, ...] = ()
         self._numbering = GraphBuilder()
@@ -106,9 +108,9 @@ class Vocabulary:
             "<callee>": lambda root: lambda callee: partial(self.frameworks.call, root, callee),
             "<Input>": self._keras_input,
             "<Model>": self._keras_model,
-            "<last block>": lambda block: None if self.plan.layers else self._follow(block),
-            "<follow>": self._follow,
-            "<block>": lambda name: lambda body: partial(self._run_block, name, body),
+            "<example>": self._example,
+            "<follow>": self.follow,
+            "<block>": lambda name: lambda body: partial(self.run_block, name, body),
         }
 
     def call(self, word: str, /, *args: Any, name: Any = None, **keywords: Any) -> Branch:
@@ -132,6 +134,11 @@ class Vocabulary:
         self.plan.output = len(self.plan.layers) - 1
         return self.here()
 
+    def join(self, word: str, branch: Branch, other: Any) -> Branch:
+        if getattr(other, "__kind__", "") == "layer":  # an nn.Parameter would go uncounted
+            raise ConvError(ONE_STYLE)
+        return self.call(word, branch, other) if isinstance(other, Branch) else branch
+
     def _completed(self, layer: Layer, sources: list[int]) -> tuple[int, ...]:
         """A layer that is one input short takes the current output as its first."""
         is_open = isinstance(layer, layers.Elementwise | layers.Concat)
@@ -150,7 +157,7 @@ class Vocabulary:
     def here(self) -> Branch:
         return Branch(self, self.plan.output)
 
-    def _follow(self, value: Any) -> None:
+    def follow(self, value: Any) -> None:
         current().spend(_STEP)
         for item in value if isinstance(value, tuple | list) else [value]:
             _refuse_unknown(item)
@@ -179,25 +186,35 @@ class Vocabulary:
         )
         return self.here()
 
-    def _keras_input(self, shape: Any = None, *, input_shape: Any = None, name: Any = "") -> Branch:
-        if not isinstance(counts := shape or input_shape, tuple | list):
+    def _example(self, *size: Any, **_: Any) -> Branch:
+        """A PyTorch tensor, with its batch and then its channels."""
+        counts = size[0] if len(size) == 1 and isinstance(size[0], tuple | list) else size
+        if len(counts) < 2:
+            raise ConvError("An example input has a batch, then channels: torch.randn(1, 3, 8, 8).")
+        return self._input(*counts[2:], channels=counts[1])
+
+    def _keras_input(self, shape: Any = None, **keywords: Any) -> Branch:
+        batched = keywords.get("batch_shape") or keywords.get("batch_input_shape") or ()
+        if not isinstance(
+            counts := shape or keywords.get("input_shape") or batched[1:] or None, tuple | list
+        ):
             raise ConvError("An Input needs a shape: Input(shape=(28, 28, 1)).")
         return self._input(*counts[:-1], channels=counts[-1])
 
     def _keras_model(self, inputs: Any, outputs: Any, name: Any = "") -> None:
         if len(_branches(outputs)) != 1:
             raise ConvError("With convcli's own layers, a model has one output. Use one style.")
-        self._follow(outputs)
+        self.follow(outputs)
 
     def _repeat(self, *args: Any) -> Branch:
         if len(args) < 2:
             raise ConvError("repeat takes a count, then layers: repeat(3, conv(64, 3), relu).")
         for _ in range(parse_count(args[0], "number of repeats", least=0)):
             for item in args[1:]:
-                self._follow(item())
+                self.follow(item())
         return self.here()
 
-    def _run_block(self, name: str, body: Any, /, *args: Any, **keywords: Any) -> Any:
+    def run_block(self, name: str, body: Any, /, *args: Any, **keywords: Any) -> Any:
         outer = self._blocks
         limits.check(len(outer) + 1, limits.NESTING, "The network", "levels of blocks")
         numbered = self._numbering.number(name)
