@@ -13,9 +13,10 @@ from convcli.network.readers.python.packages import KERAS, TORCH
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.standard.builtins import invoke
 from convcli.network.readers.short.borrowed import Borrowed
+from convcli.network.readers.short.branch import BATCH, Branch
 from convcli.network.readers.short.dialect import FORWARDS
 from convcli.network.readers.short.plan import INPUT
-from convcli.network.readers.short.words import BATCH, ONE_STYLE, Branch, Vocabulary
+from convcli.network.readers.short.words import ONE_STYLE, Vocabulary
 
 _LIBRARIES = {
     **dict.fromkeys(("torch", "nn", "F"), TORCH),
