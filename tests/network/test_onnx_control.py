@@ -218,3 +218,12 @@ def test_a_bias_that_is_quantised_as_the_model_runs(save):
         biased = Add(sums, whole) floats = Cast<to=1>(biased) y = Mul(floats, both) }"""
     summary = params(net=save(text, w=np.ones((4, 2, 3), "u1"), b=(4, 1), scales=(4, 1)))
     assert (summary.weights, summary.biases, summary.buffers) == (24, 4, 0)
+
+
+def test_a_layer_inside_a_loop_has_no_output_to_draw(save):
+    from convcli.network.readers.onnx import find_output
+
+    path = str(loop(save))
+    assert find_output(path, "y") == "y"
+    with pytest.raises(ConvError, match="inside another operator"):
+        find_output(path, "h2")

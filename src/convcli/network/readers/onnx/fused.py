@@ -30,7 +30,8 @@ def _gelu(node: NodeProto, _: dict[str, Any]) -> Iterator[NodeProto]:
 
 
 def _skip_norm(node: NodeProto, _: dict[str, Any]) -> Iterator[NodeProto]:
-    source, skip, *stored = [*node.input, "", ""]
+    source, skip = node.input[:2]
+    stored = [*node.input[2:], "", ""]
     bias = stored.pop(1 if "Simplified" in node.op_type else 2)
     total = "".join(node.output[3:]) or f"{node.output[0]}#skip"
     if bias:
