@@ -159,3 +159,9 @@ def test_files_that_are_cut_short_empty_or_too_large(tmp_path):
         file.truncate(2**31 + 1)
     with pytest.raises(ConvError, match="2,147,483,648"):
         params(net=tmp_path / "a.onnx")
+
+
+def test_the_old_names_of_a_layer_norm(tmp_path):
+    tensors = {"LayerNorm.gamma": ("F32", [4]), "LayerNorm.beta": ("F32", [4])}
+    (path := tmp_path / "m.safetensors").write_bytes(safetensors(tensors))
+    assert (params(net=path).weights, params(net=path).biases) == (4, 4)

@@ -109,4 +109,4 @@ def _role(key: str, tensors: dict[str, StoredTensor]) -> Role:
         )
     if is_buffer:
         return "buffers"
-    return "biases" if "bias" in last else "weights"
+    return "biases" if "bias" in last or key.endswith("Norm.beta") else "weights"
