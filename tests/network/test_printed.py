@@ -49,3 +49,28 @@ def test_agrees_with_pytorch():
         "empty": nn.ModuleList(),
     })  # fmt: skip
     assert params(net=str(model)).params == sum(one.numel() for one in model.parameters())
+
+
+LANGUAGE_MODEL = """Model(
+  (words): ScaledWordEmbedding(100, 8, padding_idx=1)
+  (places): Embedding(20, 8)
+  (mix): Conv1D(nf=24, nx=8)
+  (norm): LlamaRMSNorm((8,), eps=1e-05)
+  (odd): (QuantLinear() weight_bit=8, quant_mode=False)
+  (pooler): None
+  (head): Linear(in_features=8, out_features=100, bias=False)
+)"""
+
+
+def test_the_layers_of_language_models_and_their_usual_tie():
+    summary = params(net=LANGUAGE_MODEL)
+    assert summary.params == 800 + 160 + 216 + 8 + 800
+    assert "If words and head share their weights, the count is 1,184." in summary.notes
+
+
+def test_at_least_is_never_said_without_its_condition():
+    nn = pytest.importorskip("torch").nn
+    shared = nn.Linear(4, 4)
+    table = repr(params(net=str(nn.Sequential(shared, nn.ReLU(), shared))))
+    assert "at least 40 if none is shared" in table and "Total, as listed" in table
+    assert "keys and values" in repr(params(net=str(nn.MultiheadAttention(8, 2, kdim=2))))

@@ -66,6 +66,7 @@ class Graph(NamedTuple):
     notes: tuple[str, ...] = ()
     omissions: tuple[str, ...] = ()  # why parameters or MACs may have been left out
     batch: int | None = None  # if the reader saw that it is not the first axis of the input
+    proviso: str = ""  # without which the count is no lower bound: "if none is shared"
 
     def names(self) -> Iterator[tuple[str, str]]:
         """Each layer's name and outermost block, leaving out any block that holds them all."""

@@ -79,6 +79,7 @@ class Summary:
     layout: SizeStyle
     notes: tuple[str, ...] = ()
     omissions: tuple[str, ...] = ()  # why parameters or MACs may have been left out
+    proviso: str = ""  # without which the count is no lower bound
 
     @property
     def input(self) -> Shape:

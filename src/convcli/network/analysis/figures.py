@@ -44,7 +44,7 @@ def summarise_graph(
         )
     elif all(x.known for x in inputs) and (lost := [one for one in layers if one.macs is None]):
         omissions.append(f"The MACs of {lost[0].name} depend on a size that cannot be told.")
-    return Summary(inputs, tuple(layers), results, layout, notes, tuple(omissions))
+    return Summary(inputs, tuple(layers), results, layout, notes, tuple(omissions), graph.proviso)
 
 
 def _spilled_batch(graph: Graph, layers: Sequence[LayerSummary]) -> Iterator[str]:

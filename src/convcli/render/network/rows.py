@@ -70,8 +70,9 @@ def input_names(summary: Summary) -> list[str]:
 
 def total(summary: Summary) -> TableRow:
     cells = _Cells(summary)(summary.layers)
+    doubt = "as listed" if summary.proviso else "at least"
     return TableRow(
-        "Total" if summary.complete else "Total, at least",
+        "Total" if summary.complete else f"Total, {doubt}",
         {name: cells[name] for name in ("Params", "MACs")},
     )
 
@@ -84,7 +85,8 @@ def totals(summary: Summary) -> Iterator[tuple[str, str]]:
             yield label, labelled_shape(tensor, summary.layout)
     least, counts = "at least " * (not summary.complete), summary.counts
     parts = f"{counts.weights:,} weights, {counts.biases:,} biases"
-    yield "Parameters", f"{least}{summary.params:,}: {parts}"
+    proviso = summary.proviso and f" {summary.proviso}"
+    yield "Parameters", f"{least}{summary.params:,}{proviso}: {parts}"
     if counts.buffers:
         frozen = f"; {counts.frozen:,} are frozen parameters" * bool(counts.frozen)
         yield "Buffers", f"{counts.buffers:,}, not trained{frozen}"

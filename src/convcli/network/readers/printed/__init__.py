@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from convcli import limits
-from convcli.errors import ConvError
-from convcli.network.layers import Conv, Dense, Dims, Flatten, Pool, Resize
-from convcli.network.model import Graph, GraphBuilder, Model, own_parameters
+from convcli.errors import ConvError, listed
+from convcli.network.layers import Conv, Dense, Dims, Embedding, Flatten, Pool, Resize
+from convcli.network.model import Graph, GraphBuilder, Model, Tensor, own_parameters
 from convcli.network.readers.printed.modules import PrintedLayer, read_layer
 from convcli.network.readers.printed.outline import PrintedModule, fault_at, parse_outline
 
 _ASSUMED = "The layers are assumed to run in the order listed, with nothing between them."
 _HIDDEN = (
-    "print(model) hides bare parameters. It also hides which weights are frozen, or shared: "
-    "a shared module is counted wherever it is listed, which would make the count too high."
+    "print(model) hides bare parameters, which are left out. It also hides which weights are "
+    "frozen or shared, so each is counted wherever it is listed, and the count may be too high."
 )
+_MOST_TIED = 4  # an encoder, a decoder, a head, and the model around them
 _SHAPING = (Conv, Dense, Pool, Resize)
 
 
@@ -45,21 +46,21 @@ class _Listing:
         self.starts_dense = any(isinstance(one.printed.layer, Dense) for one in self.layers[:1])
 
     def count(self) -> Graph:
-        builder = self._builder()
+        builder = GraphBuilder()
         for name, block, line, (layer, takes, _) in self.layers:
             try:
                 held = own_parameters(layer.apply([takes]), object()) if takes else []
             except ConvError as fault:
                 raise fault_at(line, fault) from None
             builder.hold(name, layer.kind, held, block)
-        return builder.finish([])
+        return self._finish(builder, [])
 
     def trace(self, shapes: Sequence[Dims]) -> Graph:
         if self.obstacle:
             raise ConvError(self.obstacle)
         if len(shapes) > 1:
             raise ConvError("The layers of print(model) take one input. Give one SIZE.")
-        builder = self._builder()
+        builder = GraphBuilder()
         builder.notes.append(_ASSUMED)
         here, is_flat = builder.input(shapes[0]), self.is_certain
         for name, block, line, (layer, _, _) in self.layers:
@@ -67,12 +68,31 @@ class _Listing:
                 (here,) = builder.add(Flatten(), [here], "flatten (assumed)")
             is_flat |= isinstance(layer, Dense | Flatten)
             (here,) = builder.add(layer, [here], name, f"line {line}", block=block)
-        return builder.finish([here])
+        return self._finish(builder, [here])
 
-    def _builder(self) -> GraphBuilder:
-        builder = GraphBuilder()
+    def _finish(self, builder: GraphBuilder, outputs: list[Tensor]) -> Graph:
         builder.omissions.append(_HIDDEN)
-        return builder
+        builder.notes += self._likely_ties(builder)
+        proviso = "if none is shared or frozen"
+        if any(module.title == "MultiheadAttention" for module in self.read):
+            proviso += ", and attention's keys and values are as wide as its queries"
+        return builder.finish(outputs)._replace(proviso=proviso)
+
+    def _likely_ties(self, builder: GraphBuilder) -> Iterator[str]:
+        """A language model often uses its largest table again, as in its last layer."""
+        tables = [(one.name, one.printed.layer) for one in self.layers]
+        sizes = [(x.entries, x.units) for _, x in tables if isinstance(x, Embedding)]
+        entries, units = max(sizes, default=(0, 0))
+        alike = [
+            name
+            for name, x in tables
+            if (isinstance(x, Embedding) and (x.entries, x.units) == (entries, units))
+            or (isinstance(x, Dense) and (x.units, x.features) == (entries, units))
+        ]
+        if 1 < len(alike) <= _MOST_TIED:
+            total = sum(node.counts.weights + node.counts.biases for node in builder.nodes)
+            tied = total - (len(alike) - 1) * entries * units
+            yield f"If {listed(alike, 'and')} share their weights, the count is {tied:,}."
 
     def _list(self, module: PrintedModule, path: str, block: str) -> Iterator[_Listed]:
         self.steps += 1

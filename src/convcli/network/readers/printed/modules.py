@@ -200,10 +200,16 @@ _RULES: dict[str, Callable[[str, Arguments], PrintedLayer]] = {
     r"\(\d+, \d+, kernel_size=": _conv,
     r"^\w*(Max|Avg)Pool\dd": _pool,
     r"\(in_features=": _dense,
-    r"^Embedding(Bag)?\(": lambda _, given: PrintedLayer(
+    r"^Conv1D\(nf=": lambda title, given: _dense(  # the dense layer of GPT-2
+        title, {"in_features": given["nx"], "out_features": given["nf"]}
+    ),
+    r"^\w*Embedding(Bag)?\(": lambda _, given: PrintedLayer(
         layers.Embedding(_count(given, 0), _count(given, 1)), (1,)
     ),
     r"\belementwise_affine=": _layer_norm,
+    r"^\w+RMSNorm\w*\(\([\d, ]+\), eps=": lambda title, given: _layer_norm(
+        title, {**given, "elementwise_affine": True}
+    ),
     r"\baffine=|^FrozenBatchNorm": _channel_norm,
     r"^PReLU\(": _prelu,
     r"^(LSTM|GRU|RNN)(Cell)?\(": _recurrent,

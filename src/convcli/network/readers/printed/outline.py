@@ -15,6 +15,8 @@ _LINE = re.compile(
 _PARAMETER = re.compile(
     r"(?:Parameter\w+\( +\(\w+\): )?Parameter containing: \[.* of size ([\dx]+).*"
 )
+# A child that is None, or a module that prints itself in a style of its own.
+_OWN_STYLE = re.compile(r"\((?P<name>[^()\s]+)\): +(?:\d+ x )?(?P<title>None|[(<].*[)>])")
 _COLLECTIONS = ("ModuleList", "ModuleDict")  # these have no forward at all
 
 
@@ -76,6 +78,8 @@ def parse_outline(text: str) -> PrintedModule:
             if not match["rest"]:
                 limits.check(len(blocks), limits.NESTING, "The network", "levels of blocks")
                 blocks.append(block.children[-1])
+        elif not match and len(blocks) > 1 and (own := _OWN_STYLE.fullmatch(line)):
+            block.children.append(PrintedModule(own["name"], own["title"], number))
         elif len(blocks) > 1 and not block.children and not re.match(r"\([^()\s]+\):", line):
             block.text += line  # a block's own arguments come before its children
         else:
