@@ -1,6 +1,5 @@
 """nn.Module: what it holds, and how it is called."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
@@ -11,14 +10,10 @@ from convcli.network.readers.python.language.run import Object, Run, current
 from convcli.network.readers.python.language.values import Unknown, known, words
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.standard.builtins import invoke, unchanged, unread
+from convcli.network.readers.python.torch.accessories import find_unread
 from convcli.network.readers.python.torch.tensor import Parameter, Tensor, active_trace
 
 _TABLES = ("_parameters", "_buffers", "_modules")
-# Attributes that hold no weights, though they come from a package that is not read.
-_ACCESSORY = (
-    "loss|crit|logg|metric|acc|f1|auc|optim|sched|conf|cfg|args|^opt|param|device|writer|tokenizer"
-)
-_PLAIN_BASE = r"(Base\w*|\w*Base|Module|\bModel)$"
 EXAMPLES = "examples"  # in the run's state: the inputs that the script itself gives to a model
 
 
@@ -201,18 +196,6 @@ def _settings(part: ModelPart) -> tuple[Any, ...]:
         if isinstance(item, int)
     )
     return type(part), tuple(numbers)
-
-
-def find_unread(module: Any) -> list[Unknown]:
-    """What a module holds or inherits that may have parameters, but could not be read."""
-    base = getattr(type(module), "__unread_base__", None)
-    found = [] if base is None or re.search(_PLAIN_BASE, base.path) else [base]
-    for name, value in vars(module).items():
-        if isinstance(value, Unknown) and value.kind in ("layer", "anything"):
-            is_setting = value.path and "()" not in value.path and not value.error
-            if value.kind == "layer" or not (is_setting or re.search(_ACCESSORY, name.lower())):
-                found.append(value)
-    return found
 
 
 def store(module: Module, table: str, name: Any, value: Any) -> None:

@@ -12,9 +12,10 @@ from convcli.network.model import GraphBuilder, LayerError
 from convcli.network.readers.python.language.run import Run
 from convcli.network.readers.python.language.values import Unknown, UnknownError, known, mark
 from convcli.network.readers.python.parts import refusal
+from convcli.network.readers.python.torch.accessories import find_unread, find_unread_losses
 from convcli.network.readers.python.torch.containers import Sequential
 from convcli.network.readers.python.torch.leaf import Leaf
-from convcli.network.readers.python.torch.module import Module, find_unread, run_forward, walk
+from convcli.network.readers.python.torch.module import Module, run_forward, walk
 from convcli.network.readers.python.torch.tensor import Parameter, Tensor, make
 
 _UNREGISTERED = (
@@ -84,7 +85,10 @@ class ForwardPass:
                 return outputs
         name, place = self._leaf or ("", self.run.place)
         held = [one for weight in weights for one in self.source(weight).parameters]
-        results = self.builder.add(layer, sources, name, place, parameters=held)
+        try:
+            results = self.builder.add(layer, sources, name, place, parameters=held)
+        except LayerError as error:
+            raise self._unless_in_doubt(error) from None
         if self.run.doubt is not None and self.builder.nodes[-1].info.products:
             raise refusal(self.run.doubt)
         return [self._wrap(result, dtype) for result in results]
@@ -96,8 +100,13 @@ class ForwardPass:
         held = filter(None, map(self._held, (tensor, *tensor._weights)))
         return graph.Tensor(tuple(tensor.shape), parameters=tuple(held))
 
-    def misfit(self, fault: ConvError, kind: str) -> LayerError:
-        return self.builder.misfit(fault, kind, *self._leaf or ("", self.run.place))
+    def misfit(self, fault: ConvError, kind: str) -> ConvError:
+        where = self._leaf or ("", self.run.place)
+        return self._unless_in_doubt(self.builder.misfit(fault, kind, *where))
+
+    def _unless_in_doubt(self, mismatch: LayerError) -> ConvError:
+        """It is no fault of the model's, on a way that it may never take."""
+        return mismatch if self.run.doubt is None else refusal(self.run.doubt)
 
     def finish(self, outputs: Sequence[Tensor]) -> graph.Graph:
         """Count what was not run, too."""
@@ -147,6 +156,7 @@ class ForwardPass:
         if (caveat := self.run.caveats.get(id(module))) is not None:
             self.builder.omissions.append(f"The model may have been changed: {caveat[1]}.")
         known(find_unread(module))
+        self.builder.omissions += [f"{name} is not read." for name in find_unread_losses(module)]
         if (base := getattr(type(module), "__unread_base__", None)) is not None:
             self.builder.omissions.append(f"The parent class {base.path} is not read.")
 
