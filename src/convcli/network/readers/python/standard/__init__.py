@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    **dict.fromkeys(("argparse", "configargparse", "click"), "arguments"),
+    **dict.fromkeys(("argparse", "configargparse", "click", "wandb"), "arguments"),
     **dict.fromkeys(("dataclasses", "enum", "types", "easydict", "copy"), "records"),
     **dict.fromkeys(("typing", "typing_extensions", "collections", "abc", "numbers"), "records"),
     **dict.fromkeys(("functools", "itertools", "operator", "math", "random", "re"), "tools"),

@@ -1,4 +1,4 @@
-"""argparse and click, as they answer when a script is given no arguments."""
+"""argparse, click and wandb, as they answer when a script is given no arguments."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Object, current
 from convcli.network.readers.python.language.values import MISSING, Unknown, known
 from convcli.network.readers.python.standard.builtins import invoke, nothing
-from convcli.network.readers.python.standard.records import SimpleNamespace
+from convcli.network.readers.python.standard.records import EasyDict, SimpleNamespace
 
 _FLAGS = {"store_true": False, "store_false": True}
 
@@ -100,6 +100,33 @@ def _click_option(*flags: str, required: Any = False, **options: Any) -> Any:
     return decorate
 
 
+class Experiment(Object):
+    """wandb, as far as it hands a script's settings back to it."""
+
+    def __init__(self, *args: Any, config: Any = None, **options: Any) -> None:
+        values = vars(config) if isinstance(config, SimpleNamespace) else config
+        is_known = isinstance(values, dict)
+        unread = current().unknown("wandb's config is not read", "data")
+        self.config = current().state["wandb"] = _Settings(values) if is_known else unread
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return current().unknown("wandb is not read", "data")
+
+
+def _last_settings() -> Any:
+    state = current().state
+    return state["wandb"] if "wandb" in state else Experiment().config
+
+
+class _Settings(EasyDict):
+    def __getattr__(self, name: str) -> Any:
+        is_swept = name not in self and not name.startswith("_")
+        unread = current().unknown(f"wandb's {name[:60]} is not read", "data")
+        return unread if is_swept else super().__getattr__(name)
+
+
 _NAMES = {
     "ArgumentParser": ArgumentParser,
     "ArgParser": ArgumentParser,
@@ -108,5 +135,9 @@ _NAMES = {
 PACKAGES: dict[str, dict[str, Any]] = {
     "argparse": _NAMES,
     "configargparse": _NAMES,
+    "wandb": {
+        "init": Experiment,
+        "config": property(lambda _: _last_settings()),
+    },
     "click": {"option": _click_option, "argument": partial(_click_option, required=True)},
 }
