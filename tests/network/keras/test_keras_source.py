@@ -267,5 +267,6 @@ def make(kind):
     return model
 for kind in (SimpleRNN, GRU):
     model = make(kind)"""
-    with pytest.raises(ConvError, match="make needs kind"):
+    with pytest.raises(ConvError, match=r"model#1 \(line \d+\) and model#2"):
         params(net=HEAD + text)
+    assert [params(net=HEAD + text, model=f"model#{n}").params for n in (1, 2)] == [18, 63]

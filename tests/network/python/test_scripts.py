@@ -176,9 +176,10 @@ def test_a_model_that_a_function_keeps_to_itself():
     text = f"{HEAD}def run():\n{inner}    net = nn.Sequential(nn.Linear(2, 3))\n"
     assert params(net=text).params == params(net=text, model="run").params == 9
     text = f"{HEAD}class Task:\n    def build(self, n): return nn.Sequential(nn.Linear(n, 3))"
-    with pytest.raises(ConvError, match=r"--model 'Task.build\(None, n\)'"):
+    with pytest.raises(ConvError, match=r"--model 'Task\(\).build\(n\)'"):
         params(net=text)
-    assert params(net=text, model="Task.build(None, 2)").params == 9
+    for call in ("Task().build(2)", "Task.build(None, 2)"):
+        assert params(net=text, model=call).params == 9
 
 
 def test_choosing():

@@ -3,22 +3,74 @@
 import ast
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from convcli.errors import UsageError, listed, quoted
 from convcli.network.readers.python.candidates import required_arguments
+from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Scope
 from convcli.network.readers.python.language.values import MISSING, Unknown
+from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
 from convcli.network.readers.python.script import Script
+from convcli.network.readers.python.standard.builtins import invoke
 
 _SETTINGS = r"(?i)(\w+_)?(config|cfg|args|params|hparams|settings|options)"
 _SETTINGS_CLASS = r"\w*(Config|Args|Params|Settings|Options)"
+_PLAIN = (
+    r"(?i)(n|num|is|use)_\w+|\w*(size|dim|len|length|shape|rate|channels|classes|gpu|dropout|name"
+    r"|path|dir|epochs|device|optimizer|metrics)|lr|p"
+)
 _MOST_MENTIONS = 20
 
 
-def usage(name: str, value: Any) -> str:
+def usage(name: str, value: Any, is_call: bool = False) -> str:
     required = ["None" if one == "self" else one for one in required_arguments(value)]
-    return f"{name}({', '.join(required)})" if required else name
+    return f"{name}({', '.join(required)})" if required or is_call else name
+
+
+def call_open(name: str, callee: Any, script: Script, others: Sequence[str] = ()) -> Any:
+    """Call it with unknown arguments, which are asked for only if the answer depends on them."""
+    run, required = script.run, required_arguments(callee)
+    error = needs_arguments(name, callee, script.text, others) if required else None
+    given = {one: _leave_open(one, error, run.place) for one in required}
+    try:
+        made = invoke(callee, **given)
+    except Exception as fault:
+        made = run.failure(fault)
+    if error is None:
+        is_short = isinstance(made, Unknown) and _takes_more(callee, made.error)
+        return _ask_for_keywords(name, made) if is_short else made
+    is_failed = isinstance(made, Unknown) and made.kind == "layer" and not made.wanted
+    return Unknown("", run.place, "layer", error) if is_failed or _holds(made, given) else made
+
+
+def _takes_more(callee: Any, error: Exception | None) -> bool:
+    """Whether it has failed for want of what it takes as **keywords."""
+    function = getattr(callee, "__init__", None) if isinstance(callee, type) else callee
+    is_open = isinstance(function, Function) and function.node.args.kwarg is not None
+    return is_open and isinstance(error, TypeError | KeyError)
+
+
+def _ask_for_keywords(name: str, failure: Unknown) -> Unknown:
+    error = ArgumentsError(f"{refusal(failure)} Give its keywords, as in --model '{name}(…)'.")
+    return Unknown("", failure.place, "layer", error)
+
+
+def _leave_open(name: str, error: Exception | None, place: str) -> Unknown:
+    argument = Unknown("", place, "data" if re.fullmatch(_PLAIN, name) else "anything", error)
+    argument.term = ast.Name(name)
+    return argument
+
+
+def _holds(model: Any, given: dict[str, Unknown]) -> bool:
+    """Whether it keeps an argument that may itself be a model."""
+    doubted = {
+        id(one)
+        for name, one in given.items()
+        if one.kind != "data" and not re.fullmatch(_SETTINGS, name)
+    }
+    return isinstance(model, ModelPart) and any(id(one) in doubted for one in unknowns_in(model))
 
 
 def find_settings(value: Any, script: Script) -> str | None:
@@ -67,13 +119,15 @@ def advise(name: str, value: Any, text: str) -> str:
     return "--model " + (f'"{example}"' if is_plain else shlex.quote(example))
 
 
-def needs_arguments(name: str, value: Any, text: str, others: list[str]) -> UsageError:
+def needs_arguments(name: str, value: Any, text: str, others: Sequence[str]) -> ArgumentsError:
     required = [one for one in required_arguments(value) if one != "self"] or ["self"]
-    return UsageError(
+    error = ArgumentsError(
         f"{name} needs {listed(required, 'and')}. "
         f"Give {'them' if required[1:] else 'it'}, as in {advise(name, value, text)}."
         + (f" The file also has {listed(others, 'and')}." if others else "")
     )
+    error.names = required
+    return error
 
 
 def check_values(call: ast.expr, scope: Scope) -> None:

@@ -1,7 +1,9 @@
-"""The models that a file builds, and those that it only defines."""
+"""The classes and functions of a file that may be models, or make them."""
 
 import ast
+import re
 from collections.abc import Iterator
+from types import MethodType
 from typing import Any
 
 from convcli.network.readers.python.language.functions import Function
@@ -13,95 +15,43 @@ from convcli.network.readers.python.standard.builtins import invoke
 
 _SIGNS_OF_BUILDING = words("Sequential Model models applications create_model hub DataParallel")
 _SAME_MODEL = words("to cuda cpu eval train float double half apply")
-_MOST_VARIABLES = 200
-
-
-def find_built(script: Script) -> dict[str, Any]:
-    """The models in variables, without copies, and without those that went into another."""
-    found = [(name, value) for name, values in script.variables.items() for value in values]
-    noted = {id(value) for _, value in found}
-    shadowed = [  # by a function's variable of the same name
-        (name, value)
-        for name, value in script.scope.names.items()
-        if name in script.variables and isinstance(value, ModelPart) and id(value) not in noted
-    ]
-    found = [*shadowed, *found][-_MOST_VARIABLES:]
-    models = [(name, value) for name, value in found if isinstance(value, ModelPart)]
-    holdings = [_Holdings(value) for _, value in models]
-    kept: dict[Any, tuple[str, Any]] = {}
-    for index, (_, value) in enumerate(models):
-        earlier, own, later = holdings[:index], holdings[index], holdings[index + 1 :]
-        if own.weighty and not any(
-            own.went_into(other, other in later) for other in earlier + later
-        ):
-            names = [other for other, same in models if same is value]
-            name = next((one for one in names if script.scope.names.get(one) is value), names[-1])
-            kept.setdefault((type(value), value.__signature__()), (name, value))
-    failed = [pair for pair in found if isinstance(pair[1], Unknown)]
-    if failed and (failed[-1] is found[-1] or not _is_held(failed[-1][1], models)):
-        kept[None] = failed[-1]
-    names = [name for name, _ in kept.values()]
-    return {
-        name if names.count(name) == 1 else f"{type(value).__name__}({'…' * index})": value
-        for index, (name, value) in enumerate(kept.values())
-    }
-
-
-class _Holdings:
-    def __init__(self, model: ModelPart) -> None:
-        parts = list(model.__parts__())
-        self.identity, self.parts = id(model), set(map(id, parts))
-        # What is cut from a stock model, such as a ResNet without its head, is what was wanted.
-        self.is_stock = _is_stock(model)
-        weighty = [part for part in parts if part.__is_single__ and part.__signature__()]
-        self.weighty = set(map(id, weighty or [model] * bool(model.__signature__())))
-
-    def went_into(self, other: "_Holdings", is_other_later: bool) -> bool:
-        if other.identity in self.parts:
-            return False
-        if self.identity in other.parts:
-            return True
-        if self.weighty <= other.weighty:  # such as an encoder, cut from an autoencoder
-            return not other.is_stock and (self.weighty < other.weighty or not is_other_later)
-        is_shared = not self.weighty.isdisjoint(other.weighty)
-        return (
-            is_other_later
-            and is_shared
-            and (self.is_stock or other.weighty - self.weighty != set())
-        )
-
-
-def _is_stock(model: ModelPart) -> bool:
-    source = _source_of(type(model))
-    return source.is_installed if source else type(model).__module__.endswith(".stock")
-
-
-def _is_held(failure: Unknown, models: list[tuple[str, Any]]) -> bool:
-    """A layer that could not be made, in a model that will say so itself."""
-    return failure.is_single and any(not model.__is_single__ for _, model in models)
+_MAKERS = {"Sequential", "Model", "Module", "models", "create_model"}
+_BLOCK = r"(?i).*(block|layer|conv\w{0,2}|norm|attention|unit|bottleneck|embedding|encoding)"
 
 
 def find_definitions(script: Script) -> dict[str, Any]:
     """The file's own classes of layers, and the functions that may return a model."""
     found: dict[int, tuple[str, Any]] = {}
     for name, value in list(script.scope.names.items()):
-        if _source_of(value) is script.scope.source and _may_build(value, set()):
+        if source_of(value) is script.scope.source and _may_build(value, set()):
             found.setdefault(id(value), (name, value))
     return dict(found.values())
 
 
-def find_builders(script: Script) -> dict[str, Function]:
-    """The functions and methods that make a model but keep it, under a name for --model."""
-    found: dict[str, Any] = {}
-    for name, value in script.scope.names.items():
-        if _source_of(value) is script.scope.source:
-            members = vars(value).items() if isinstance(value, type) else ()
-            found |= {name: value} | {f"{name}.{key}": member for key, member in members}
+def find_builders(script: Script) -> dict[str, Any]:
+    """The file's functions, and its classes other than models, that make or may make a model."""
     return {
         name: value
-        for name, value in found.items()
-        if isinstance(value, Function) and _mentions(value).keys() & {"Sequential", "Model"}
+        for name, value in list(script.scope.names.items())
+        if not (isinstance(value, type) and issubclass(value, ModelPart))
+        and mentions_model(value, script)
     }
+
+
+def mentions_model(value: Any, script: Script) -> bool:
+    return source_of(value) is script.scope.source and any(
+        name in _MAKERS or _may_build(script.scope.names.get(name), set())
+        for name in _mentions(value)
+    )
+
+
+def find_wrapped(roots: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """What these functions hand on as it is, if that is all that they return."""
+    if not all(isinstance(value, Function) for value in roots.values()):
+        return {}
+    calls = [call for value in roots.values() for call in _returned_calls(value.node)]
+    names = {getattr(call.func, "id", "") for call in calls}
+    return {name: definitions[name] for name in names} if names <= definitions.keys() else {}
 
 
 def find_roots(definitions: dict[str, Any]) -> dict[str, Any]:
@@ -129,7 +79,7 @@ def _rank(value: Any, is_tried: bool) -> int:
     if isinstance(value, type) and not is_substantial(value):
         return 1
     if required_arguments(value):
-        return 3 if isinstance(value, type) else 2
+        return 3 if isinstance(value, type) and not re.fullmatch(_BLOCK, value.__name__) else 2
     if not is_tried:
         return 3
     try:
@@ -145,29 +95,30 @@ def is_substantial(kind: type) -> bool:
     """Whether a class may be a whole model, to judge by its text."""
     if getattr(kind, "__is_single__", False) or kind.__name__.lower().endswith("loss"):
         return False
-    own = [parent for parent in kind.__mro__ if _source_of(parent)]
+    own = [parent for parent in kind.__mro__ if source_of(parent)]
     return any("__init__" in vars(parent) for parent in own)
 
 
 def required_arguments(value: Any) -> list[str]:
-    if isinstance(value, type):
-        start = getattr(value, "__init__", None)
+    if isinstance(value, type | MethodType):
+        start = getattr(value, "__init__" if isinstance(value, type) else "__func__", None)
         return start.required[1:] if isinstance(start, Function) else []
     return value.required if isinstance(value, Function) else []
 
 
 def is_users_own(model: ModelPart) -> bool:
-    sources = (_source_of(type(part)) for part in model.__parts__())
+    sources = (source_of(type(part)) for part in model.__parts__())
     return any(source and not source.is_installed for source in sources)
 
 
-def _source_of(value: Any) -> Any:
+def source_of(value: Any) -> Any:
     if isinstance(value, Function):
         return value.scope.source
     return (vars(value).get("__source__") or [None])[0] if isinstance(value, type) else None
 
 
 def _mentions(value: Any) -> dict[str, None]:
+    value = value.__func__ if isinstance(value, MethodType) else value
     node = value.node if isinstance(value, Function) else vars(value)["__source__"][1]
     if "mentions" not in vars(node):
         names = (getattr(one, "id", getattr(one, "attr", "")) for one in ast.walk(node))

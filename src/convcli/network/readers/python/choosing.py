@@ -2,16 +2,17 @@
 
 import ast
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from convcli.errors import ConvError, UsageError, listed, quoted, suggestion
-from convcli.network.readers.python import arguments, fragments
+from convcli.network.readers.python import arguments, exploring, fragments
+from convcli.network.readers.python.built import find_built, find_replaced, is_single, label
 from convcli.network.readers.python.candidates import (
-    find_builders,
-    find_built,
     find_definitions,
     find_roots,
+    find_wrapped,
     is_substantial,
     is_users_own,
     keep_models,
@@ -22,37 +23,48 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.parsing import SourceFile
 from convcli.network.readers.python.language.run import Scope
 from convcli.network.readers.python.language.values import MISSING, Unknown
-from convcli.network.readers.python.parts import ModelPart, refusal
+from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
 from convcli.network.readers.python.script import Script
 from convcli.network.readers.python.standard.builtins import invoke
 
 _MOST_LISTED = 12
 _UNDEFINED = r"There is no|\S+ may come from"
+_VARIABLE = r"\w+(#\d+)?"
 
 
 def choose_named(script: Script, expression: str) -> ModelPart:
-    try:
-        tree = ast.parse(expression[:10_000].strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise UsageError(
-            f"Cannot read --model {quoted(expression)}. "
-            "Give a name or a call: --model 'UNet(3, 2)'."
-        ) from None
+    name = expression.strip()
+    if re.fullmatch(_VARIABLE, name) and script.scope.find(name) is MISSING:
+        for is_explored in (False, True):
+            exploring.explore(script) if is_explored else None
+            held = [one for one in script.history if name in (one.name, label(one, script))]
+            if held and len(script.variables.get(name, ())) <= 1:
+                return _build(name, held[-1].value, script)
     scope = Scope(script.run, _Option(script.scope.source.path), script.scope)
     for name, values in script.variables.items():  # those of functions too, such as main's
         if not isinstance(script.scope.find(name), ModelPart | Function | type):
             scope.names[name] = values[-1] if len(values) == 1 else script.scope.find(name)
     scope.names = {name: value for name, value in scope.names.items() if value is not MISSING}
     script.run.source, script.run.line = scope.source, 1
-    arguments.check_values(tree, scope)
-    value = evaluate(tree, scope)
-    if isinstance(value, Unknown) and re.match(_UNDEFINED, value.reason) and value.path:
-        known = [*script.variables, *find_definitions(script)]
-        hint = (
-            suggestion(value.path, known) or f" It has {listed(known[:_MOST_LISTED] or ['none'])}."
-        )
-        raise UsageError(f"The file has no model {quoted(value.path.rstrip('()'))}.{hint}")
-    return _build(expression, value, script)
+    arguments.check_values(tree := _parse(expression), scope)
+    known = [*script.variables, *find_definitions(script)]
+    with script.variables_apart():
+        value = evaluate(tree, scope)
+        is_undefined = isinstance(value, Unknown) and re.match(_UNDEFINED, value.reason)
+        if not (is_undefined and value.path):
+            return _build(expression, value, script)
+    hint = suggestion(value.path, known) or f" It has {listed(known[:_MOST_LISTED] or ['none'])}."
+    raise UsageError(f"The file has no model {quoted(value.path.rstrip('()'))}.{hint}")
+
+
+def _parse(expression: str) -> ast.expr:
+    try:
+        return ast.parse(expression[:10_000].strip().replace("#", "_"), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise UsageError(
+            f"Cannot read --model {quoted(expression)}. "
+            "Give a name or a call: --model 'UNet(3, 2)'."
+        ) from None
 
 
 class _Option(SourceFile):
@@ -63,7 +75,7 @@ class _Option(SourceFile):
 def choose(script: Script) -> tuple[ModelPart, str]:
     """The model, and a note if the reader might wonder which it was."""
     built, definitions = find_built(script), find_definitions(script)
-    whole = {name: one for name, one in built.items() if not _is_single(one)}
+    whole = {name: one for name, one in built.items() if not is_single(one)}
     unread = {
         name: one for name, one in script.unread_models.items() if name not in script.variables
     }
@@ -76,45 +88,74 @@ def choose(script: Script) -> tuple[ModelPart, str]:
         choices = whole
     else:
         choices = {**whole, **keep_models(roots)} or built or _last_variable(script)
-    if any("(" in name for name in choices) and _tells_apart(defined := keep_models(roots)):
-        choices = defined  # one variable held them in turn, so it names none of them
-    if not choices and not (choices := find_roots(find_builders(script))):
-        raise _nothing_found(script)
-    if len(choices) > 1:
-        names = [arguments.usage(name, value) for name, value in choices.items()]
-        shown = names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], "more"]
-        # A file's last class is more often its subject than its first, which is a block.
-        ready = (pair for pair in choices.items() if not required_arguments(pair[1]))
-        likeliest = next(ready, [*choices.items()][-1])
-        raise UsageError(
-            f"The file has several models: {listed(shown, 'and')}. "
-            f"Choose one, as in {arguments.advise(*likeliest, script.text)}."
-        )
-    ((name, value),) = choices.items()
+    if all(map(required_arguments, choices.values())):
+        choices = _without_arguments(choices, definitions, script)
+    if any("#" in name for name in choices) and len(defined := keep_models(roots)) == len(choices):
+        is_ready = not any(map(required_arguments, defined.values()))
+        choices = defined if is_ready else choices  # names say more than numbers
+    name, value = _only(choices, script)
     instances = [x for values in script.variables.values() for x in values if type(x) is value]
     value = instances[-1] if instances else value  # one with no parameters, say
-    if required_arguments(value):
-        others = [other for other in definitions if other != name]
-        return _build(name, value, script, others[-_MOST_LISTED:]), ""
-    kinds = {
-        type(one) for values in script.variables.values() for one in values if not _is_single(one)
-    }
-    note = f"The model is {name}. --model chooses another." * (
-        len(roots) > 1 or len(kinds) > 1 or bool(unread)
+    note = _note(name, value, script, has_rivals=len(roots) > 1 or bool(unread))
+    others = [other for other in definitions if other != name][-_MOST_LISTED:]
+    script.variables.clear()
+    return _build(name, value, script, others), note
+
+
+def _without_arguments(
+    choices: dict[str, Any], definitions: dict[str, Any], script: Script
+) -> dict[str, Any]:
+    """Sooner than ask for arguments, see whether the file's own functions supply them."""
+    explored = exploring.explore(script)
+    errors = [x.error for one in explored.values() for x in unknowns_in(one) if x.kind == "layer"]
+    wrapped = find_wrapped(choices, definitions)
+    if errors and len(wrapped) == 1 and not required_arguments(*wrapped.values()):
+        return wrapped
+    if choices and any(isinstance(error, ArgumentsError) for error in errors):
+        return choices
+    is_clearer = len(explored) == 1 or explored.keys().isdisjoint(choices)
+    return explored if explored and is_clearer else choices
+
+
+def _only(choices: dict[str, Any], script: Script) -> tuple[str, Any]:
+    if not choices:
+        raise _nothing_found(script)
+    *others, (name, value) = choices.items()
+    if not others:
+        return name, value
+    names = [_describe(*choice, script) for choice in choices.items()]
+    if isinstance(value, Unknown):  # the others may be no more than its parts
+        cause, rivals = refusal(value), listed(names[:-1][:_MOST_LISTED], "and")
+        raise ConvError(f"{cause} That is for {name}; --model can also choose {rivals}.")
+    shown = names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], "more"]
+    # A file's last class is more often its subject than its first, which is a block.
+    ready = (pair for pair in choices.items() if not required_arguments(pair[1]))
+    raise UsageError(
+        f"The file has several models: {listed(shown, 'and')}. "
+        f"Choose one, as in {arguments.advise(*next(ready, (name, value)), script.text)}."
     )
-    if not isinstance(value, ModelPart) and re.search(
-        rf"(?<!class )(?<!def )\b{re.escape(name)}\([^)]", script.text
-    ):
-        note = f"The model is {name}(), with its defaults. --model can give it other arguments."
-    return _build(name, value, script), note
 
 
-def _tells_apart(definitions: dict[str, Any]) -> bool:
-    return len(definitions) > 1 or any(map(required_arguments, definitions.values()))
+def _describe(name: str, value: Any, script: Script) -> str:
+    places = [one.place for one in script.history if one.value is value and "#" in name]
+    return f"{name} ({places[-1]})" if places else arguments.usage(name, value)
 
 
-def _is_single(value: Any) -> bool:
-    return bool(value.is_single if isinstance(value, Unknown) else value.__is_single__)
+def _note(name: str, value: Any, script: Script, has_rivals: bool) -> str:
+    if required_arguments(value):
+        return f"The model is {name}. --model chooses another." * has_rivals
+    if replaced := find_replaced(script, value):
+        earlier = replaced[-1]
+        return (
+            f"The model is the last {name}. For the one from {earlier.place}, "
+            f"add --model {shlex.quote(label(earlier, script))}."
+        )
+    is_called = re.search(rf"(?<!class )(?<!def )\b{re.escape(name)}\([^)]", script.text)
+    if is_called and not isinstance(value, ModelPart):
+        return f"The model is {name}(), with its defaults. --model can give it other arguments."
+    held = (one for values in script.variables.values() for one in values)
+    has_rivals |= len({type(one) for one in held if not is_single(one)}) > 1
+    return f"The model is {name}. --model chooses another." * has_rivals
 
 
 def _is_about(script: Script, roots: dict[str, Any]) -> bool:
@@ -132,27 +173,41 @@ def _last_variable(script: Script) -> dict[str, Any]:
 
 
 def _build(name: str, value: Any, script: Script, others: Sequence[str] = ()) -> ModelPart:
-    if required_arguments(value):
-        if (settings := arguments.find_settings(value, script)) is None:
-            raise arguments.needs_arguments(name, value, script.text, list(others))
+    if required_arguments(value) and (settings := arguments.find_settings(value, script)):
         script.run.notes.append(
             f"The model is {name}({settings}()), with its defaults. --model can give it others."
         )
         value = invoke(value, invoke(script.scope.names[settings]))
-    if callable(value) and not isinstance(value, ModelPart | Unknown):
-        script.variables.clear()
-        value = invoke(value)
-        if value is None and len(kept := find_built(script)) == 1:  # it trains what it builds
-            ((inner, value),) = kept.items()
-            script.run.notes.append(f"The model is {inner}, which {name} builds.")
+    elif callable(value) and not isinstance(value, ModelPart | Unknown):
+        name, value = (
+            arguments.usage(name, value, is_call=isinstance(value, type)),
+            arguments.call_open(name, value, script, others),
+        )
     if isinstance(value, tuple | list):  # a model with its input size, say
         models = [one for one in value if isinstance(one, ModelPart)]
         value = models[0] if len(models) == 1 else value
+    if not isinstance(value, ModelPart) and getattr(value, "kind", "") != "layer":
+        value = _find_kept(name, value, script)
     if isinstance(value, Unknown):
         raise refusal(value)
-    if not isinstance(value, ModelPart):
-        raise UsageError(f"{quoted(name)} is not one model. Name a model with --model.")
-    return value
+    model: ModelPart = value
+    return model
+
+
+def _find_kept(name: str, result: Any, script: Script) -> Any:
+    """The model of a function that trains what it builds, or of an agent that holds one."""
+    if not exploring.find_whole(script):
+        exploring.follow_methods(name, result, script)
+    if len(kept := exploring.find_whole(script) or find_built(script)) == 1:
+        ((inner, model),) = kept.items()
+        script.run.notes.append(f"The model is {inner}, which {name} builds.")
+        return model
+    if isinstance(result, Unknown):
+        return result
+    raise UsageError(
+        f"{quoted(name)} is not one model. Name a model with --model."
+        + (f" It builds {listed([*kept][:_MOST_LISTED], 'and')}." if kept else "")
+    )
 
 
 def _nothing_found(script: Script) -> ConvError:

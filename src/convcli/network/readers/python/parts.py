@@ -12,11 +12,11 @@ A library is a module with these names:
 """
 
 import shlex
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from convcli.errors import ConvError, suggestion
+from convcli.errors import ConvError, UsageError, suggestion
 from convcli.network.model import LayerError, Model
 from convcli.network.readers.python.language.doubt import undone
 from convcli.network.readers.python.language.given import spell
@@ -30,6 +30,12 @@ from convcli.network.readers.python.language.values import (
 
 _LIVE = "or give the live model to convcli.shape(size, net=model)."
 _LONGEST_TERM = 80
+
+
+class ArgumentsError(UsageError):
+    """A model needs arguments that nothing in its file gives."""
+
+    names: Sequence[str] = ()
 
 
 class ModelPart(Object):
@@ -49,6 +55,22 @@ class ModelPart(Object):
     def __model__(self, run: Run) -> Model:
         """Its `trace` and `unsized` do their work inside `tracing(run)`."""
         raise NotImplementedError
+
+
+def unknowns_in(model: ModelPart | Unknown) -> list[Unknown]:
+    """The unknown values that a model holds, or the one that it is."""
+    if isinstance(model, Unknown):
+        return [model]
+    held = (value for part in model.__parts__() for value in vars(part).values())
+    groups = (
+        value.values()
+        if isinstance(value, dict)
+        else value
+        if type(value) in (list, tuple)
+        else [value]
+        for value in held
+    )
+    return [item for group in groups for item in group if isinstance(item, Unknown)]
 
 
 @contextmanager
@@ -89,6 +111,10 @@ def _describe(error: Exception) -> str:
 
 def refusal(unknown: Unknown) -> ConvError:
     """The error for an unknown value that the answer depends on."""
+    if isinstance(error := unknown.error, ArgumentsError):
+        option = _option_for(unknown)
+        is_argument = getattr(unknown.wanted, "id", "") in error.names
+        return UsageError(f"{error} Or add {option}.") if option and not is_argument else error
     if unknown.error is not None:
         return explain(unknown.error, unknown.place)
     if hint := unknown.near and suggestion(*unknown.near):
@@ -98,7 +124,12 @@ def refusal(unknown: Unknown) -> ConvError:
 
 
 def _advise(unknown: Unknown) -> str:
-    if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
+    if not (option := _option_for(unknown)):
         return unknown.fix or f"Write it out, in the file or with --model, {_LIVE}"
-    option = "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))
     return f"{unknown.fix} Or add {option}." if unknown.fix else f"Add {option}, {_LIVE}"
+
+
+def _option_for(unknown: Unknown) -> str:
+    if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
+        return ""
+    return "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))

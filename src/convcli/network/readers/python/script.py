@@ -2,10 +2,11 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from convcli.errors import ConvError, listed, quoted
 from convcli.network.readers.python.language.attributes import Namespace
@@ -37,6 +38,14 @@ _USUAL_IMPORTS = {
 }
 
 
+class Assigned(NamedTuple):
+    """A model, or the failure to make one, that was put in a variable."""
+
+    name: str
+    value: Any
+    place: str
+
+
 class Script:
     def __init__(self, source: SourceFile, text: str = "") -> None:
         self.run = run = Run(source)
@@ -47,7 +56,9 @@ class Script:
         self.variables: dict[str, list[Any]] = {}  # models; several, if a condition is unknown
         self.unread_models: dict[str, Unknown] = {}  # by their names, from packages not read
         self.expressions: list[Any] = []  # the values of its lines that are only a value
+        self.history: list[Assigned] = []  # those since replaced too
         self._places: set[tuple[str, str]] = set()  # where each variable has been set
+        self._homes: dict[int, Any] = {}  # for each model, the function that last named it
         self.text = text
         run.state["is_pasted"] = "import" not in text
 
@@ -67,6 +78,15 @@ class Script:
 
     def execute(self, statements: Sequence[ast.stmt]) -> None:
         execute(statements, self.scope)
+
+    @contextmanager
+    def variables_apart(self) -> Iterator[None]:
+        """Note only the models that are made meanwhile."""
+        outer, self.variables = self.variables, {}
+        try:
+            yield
+        finally:
+            self.variables = outer
 
     def _find_undefined(self, name: str) -> Any:
         if name in BUILT_INS:
@@ -109,13 +129,20 @@ class Script:
 
     def _note_variable(self, name: str, value: Any) -> None:
         if isinstance(value, ModelPart) or (isinstance(value, Unknown) and value.kind == "layer"):
-            earlier = self.variables.pop(name, [])
-            # A line that builds one model after another, or may not run, replaces none.
-            is_added = self.run.doubts or (name, self.run.place) in self._places
-            self.variables[name] = [*earlier[-8:], value] if is_added else [value]
-            self._places.add((name, self.run.place))
+            self._note_model(name, value)
         elif isinstance(value, Unknown) and value.kind == "anything" and not value.aliases:
             self.unread_models |= {name: value} if re.fullmatch(_MODEL_NAME, name) else {}
+
+    def _note_model(self, name: str, model: Any) -> None:
+        run, earlier = self.run, self.variables.pop(name, [])
+        home = run.calls[-1].function if run.calls else None
+        # A line that builds one model after another, or may not run, replaces none.
+        if not run.doubts and (name, run.place) not in self._places:
+            earlier = [one for one in earlier if self._homes[id(one)] is not home]
+        self.variables[name] = [*(one for one in earlier[-8:] if one is not model), model]
+        self._places.add((name, run.place))
+        self._homes[id(model)] = home
+        self.history.append(Assigned(name, model, run.place))
 
     def _note_expression(self, value: Any, scope: Scope) -> None:
         if scope is self.scope and not self.run.doubts:

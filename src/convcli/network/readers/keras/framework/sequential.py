@@ -19,6 +19,7 @@ from convcli.network.readers.python.language.values import Unknown, first_unknow
 
 class Sequential(Model):
     __row_of_layers__: Any = ()
+    __salvaged__: tuple[Any, ...] = ()  # what went into it, if that row is not known
     __symbols__: Any = ()  # its input, then what each layer gives, once the input is stated
 
     def __init__(self, layers: Any = None, *args: Any, **options: Any) -> None:
@@ -30,6 +31,7 @@ class Sequential(Model):
     def add(self, layer: Any, rebuild: Any = True) -> None:
         row = self.__row_of_layers__
         if isinstance(row, Unknown) or isinstance(layer, Unknown):
+            self.__salvaged__ += (layer,) if isinstance(row, Unknown) else row
             self.__row_of_layers__ = self.__symbols__ = first_unknown([row, layer])
             return
         if isinstance(layer, Symbol) and isinstance(layer.__call_of__.function, InputLayer):
@@ -75,7 +77,8 @@ class Sequential(Model):
         return super().__getattr__(name)
 
     def __children__(self) -> list[Layer]:
-        row = () if isinstance(self.__row_of_layers__, Unknown) else self.__row_of_layers__
+        is_lost = isinstance(self.__row_of_layers__, Unknown)
+        row = self.__salvaged__ if is_lost else self.__row_of_layers__
         return [*(one for one in row if isinstance(one, Layer)), *super().__children__()]
 
     def __design__(self) -> Hashable:

@@ -22,7 +22,7 @@ def evaluate(node: ast.expr, scope: Scope) -> Any:
         value = _RULES.get(type(node), _unread)(node, scope)
     except Exception as error:
         value = scope.run.survive(error)
-    return given.fill(value, node, scope.run) if type(value) is Unknown else value
+    return given.fill(value, node, scope) if type(value) is Unknown else value
 
 
 def decide(node: ast.expr, scope: Scope) -> bool | Unknown:
@@ -186,7 +186,9 @@ def _subscript(node: ast.Subscript, scope: Scope) -> Any:
         found = value[key]
     except UnknownError as error:
         if isinstance(value, list | tuple | dict):
-            return calls.pick_from([value], error.unknown)
+            picked = calls.pick_from([value], error.unknown)
+            picked.term = error.unknown.term  # its key is the easier to give
+            return picked
         is_layer = getattr(type(value), "__kind__", "") == "layer"
         picked = error.unknown.derive("anything" if is_layer else "data")
         picked.aliases = (value,) * is_layer

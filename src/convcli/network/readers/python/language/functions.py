@@ -53,6 +53,7 @@ class Function:
         if self.adapt is not None:
             args, keywords = (), self.adapt(args, keywords)
         scope = self.scope.child()
+        scope.function = self
         self._bind(scope.names, args, keywords)
         if self.scope.is_class:
             scope.method_of, scope.first_argument = self.scope, args[0] if args else MISSING

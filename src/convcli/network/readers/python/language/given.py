@@ -6,7 +6,7 @@ from copy import copy
 from typing import Any, TypeVar
 
 from convcli.errors import UsageError, listed, quoted
-from convcli.network.readers.python.language.run import Run
+from convcli.network.readers.python.language.run import Run, Scope
 from convcli.network.readers.python.language.values import Unknown
 
 T = TypeVar("T")
@@ -42,14 +42,17 @@ def using_all(run: Run, trace: Callable[..., T], *args: Any) -> T:
     return result
 
 
-def fill(unknown: Unknown, node: ast.expr, run: Run) -> Any:
+def fill(unknown: Unknown, node: ast.expr, scope: Scope) -> Any:
     """The value given for this expression. Else the unknown one, which now knows its name."""
     if not isinstance(node, _TERMS):
         return unknown
+    run, unknown.term = scope.run, unknown.term or node
     if run.given and (term := spell(node)) in run.given:
-        run.filled.add(term)
-        return run.given[term]
-    unknown.term = unknown.term or node
+        # Each call of a block has its own `channels`, so an argument keeps its caller's name.
+        is_argument = term in getattr(scope.function, "parameters", ())
+        if not is_argument or term == spell(unknown.term):
+            run.filled.add(term)
+            return run.given[term]
     return unknown
 
 

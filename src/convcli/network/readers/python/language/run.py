@@ -44,6 +44,7 @@ class Scope:
         self.is_class = False
         self.method_of: Scope | None = parent.method_of if parent else None  # for super()
         self.first_argument: Any = parent.first_argument if parent else MISSING
+        self.function: Any = parent.function if parent else None  # whose call it belongs to
         self.yielded: list[Any] | None = None
         run.made(self.names)
 
