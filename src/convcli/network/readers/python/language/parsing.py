@@ -14,6 +14,13 @@ _BLOCK = r"(?m)^[ \t]*(?:def|class|for|if|with|while|try)\b"
 _LONG_NUMBER = rf"(?<![\d_])\d[\d_]{{{limits.DIGITS}}}"
 # Lines that Python 3 cannot parse, and that make no model: IPython's, and Python 2's print.
 _ASIDE = r"([ \t]*)(?:[%!?]|\w+\s*=\s*[%!]|print\b(?!\s*[(=])|[\w.]+\?+$|pip3? |cd |ls\b)"
+_OLD_SPELLINGS = {  # of Python 2, and of PyTorch before async was a keyword
+    r"\basync\s*=": "non_blocking=",
+    r"^(\s*except\b.*),\s*(\w+)\s*:": r"\1 as \2:",
+    r"^(\s*raise [\w.]+)\s*,\s*([^#]*)": r"\1(\2)",
+    r"\b(\d+)L\b": r"\1",
+    "<>": "!=",
+}
 _TIMED = r"(?m)^([ \t]*)%time "
 _PYTHON_MAGICS = ("%%time", "%%capture", "%%writefile", "%%file")
 _MOST_ASIDES = 200
@@ -70,7 +77,8 @@ def _parse_leniently(text: str, first_line: int) -> list[ast.stmt]:
         try:
             return ast.parse("\n".join(lines)).body
         except SyntaxError as error:
-            if not _blank_aside(lines, min(error.lineno or 1, len(lines)) - 1):
+            index = min(error.lineno or 1, len(lines)) - 1
+            if not (_blank_aside(lines, index) or _modernise(lines, index)):
                 raise
     return ast.parse("\n".join(lines)).body
 
@@ -86,6 +94,13 @@ def _blank_aside(lines: list[str], index: int) -> bool:
         end += 1
     lines[index:end] = [f"{found[1]}pass", *[""] * (end - index - 1)]
     return True
+
+
+def _modernise(lines: list[str], index: int) -> bool:
+    old = lines[index]
+    for spelling, modern in _OLD_SPELLINGS.items() if len(old) < 500 else ():
+        lines[index] = re.sub(spelling, modern, lines[index])
+    return lines[index] != old
 
 
 def _explain(text: str, line: str, cause: str) -> str:
