@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from convcli.network.readers.python.packages import Importer
+from convcli.network.readers.python import packages
 
 TORCHVISION = """
 alexnet convnext_tiny densenet121 efficientnet_b0 efficientnet_v2_s googlenet inception_v3 maxvit_t
@@ -38,7 +38,7 @@ PICTURES = (1, 3, 224, 224)
 
 @pytest.fixture
 def uninstalled(monkeypatch):
-    monkeypatch.setattr(Importer, "installed_folders", lambda self: [])
+    monkeypatch.setattr(packages, "installed_folders", list)
 
 
 @pytest.mark.parametrize("name", TORCHVISION.split())

@@ -1,11 +1,11 @@
 """keras.applications, read from the source of the installed Keras, which is never imported."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from convcli import files
+from convcli.network.readers.python import packages
 from convcli.network.readers.python.language.parsing import SourceFile, parse
 from convcli.network.readers.python.language.run import Scope, current
 from convcli.network.readers.python.language.statements import execute
@@ -54,7 +54,8 @@ def _read(file: str) -> Scope | None:
     run = current()
     scopes: dict[str, Scope] = run.state.setdefault("keras.applications", {})
     paths = (
-        os.path.join(place, "keras", "src", "applications", f"{file}.py") for place in sys.path
+        os.path.join(place, "keras", "src", "applications", f"{file}.py")
+        for place in packages.installed_folders()
     )
     if file not in scopes and (path := next(filter(os.path.isfile, paths), None)):
         source = SourceFile(path, f"{file}.py", is_installed=True)

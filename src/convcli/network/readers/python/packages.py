@@ -40,6 +40,7 @@ _LIBRARIES = {
 _READ_IF_INSTALLED = r"timm(\.|$)|torchvision($|\.(models|ops|utils)\b)"
 _LONGEST_FILE = 100 * limits.LAYERS
 _FOLDERS_UP = 4
+_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX")
 
 
 class ImportedModule(Namespace):
@@ -166,9 +167,6 @@ class Importer:
     def is_installed(self, name: str) -> bool:
         return bool(re.match(_READ_IF_INSTALLED, name))
 
-    def installed_folders(self) -> list[str]:
-        return sys.path
-
     def library_names(self, path: str, table: str) -> Mapping[str, Any]:
         return self._tables(path, table).get(path, {})
 
@@ -187,7 +185,7 @@ class Importer:
             return self._module(name)
         folders = [
             *_ancestors(folder),
-            *(self.installed_folders() if self.is_installed(name) else ()),
+            *(installed_folders() if self.is_installed(name) else ()),
         ]
         for place in folders if name and name not in sys.stdlib_module_names else ():
             location = os.path.join(place, name)
@@ -218,6 +216,16 @@ _DATA_PARTS = (
     r"|torch\.(cpu|mps|version|profiler|random|multiprocessing)\b|torchaudio\.(datasets|load)"
     r"|torchvision\.(datasets|transforms|io|utils)\b|timm\.(data|loss|optim|scheduler)\b"
 )
+
+
+def installed_folders() -> list[str]:
+    """convcli's own, and the active environment's, since pipx keeps convcli apart from that."""
+    from glob import escape, glob
+
+    roots = [escape(root) for name in _ENVIRONMENTS if (root := os.environ.get(name))]
+    layouts = ("lib/python3*/site-packages", "Lib/site-packages")
+    found = (glob(os.path.join(root, layout)) for root in roots for layout in layouts)
+    return [*sys.path, *(folder for folders in found for folder in folders)]
 
 
 def _exists(location: str) -> bool:
