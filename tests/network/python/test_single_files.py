@@ -1,6 +1,7 @@
 """One file of a project, copied without the files that build its model."""
 
 import shlex
+from types import SimpleNamespace
 
 import pytest
 
@@ -125,3 +126,56 @@ class Net(nn.Module):
         return torch.stack([self.cell(step) for step in {steps}], 1)
 """
     assert list(shape(size, net=text).outputs[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "x = y.cuda(async=True)",
+        "try: pass\nexcept IOError, error:\n    print error",
+        "if 1 <> 1L:\n    raise ValueError, 'never'",
+    ],
+)
+def test_spellings_that_python_no_longer_takes(lines):
+    assert params(net=f"{HEAD}net = nn.Linear(2, 3)\n{lines}").params == 9
+
+
+def test_packages_are_found_in_the_active_environment(tmp_path, monkeypatch):
+    package = tmp_path / "lib/python3.12/site-packages/torchvision"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("")
+    (package / "models.py").write_text("from torch import nn\ndef tiny(): return nn.Linear(2, 3)")
+    monkeypatch.setattr(
+        "convcli.network.readers.python.packages.sys",
+        SimpleNamespace(path=[], stdlib_module_names=()),
+    )
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path))
+    assert params(net="from torchvision import models\nnet = models.tiny()").params == 9
+
+
+LABELLED = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.fc = nn.Embedding(10, 4), nn.Linear(9, 3)
+    def forward(self, noise, labels):
+        return self.fc(torch.cat([noise, self.embed(labels)], -1))
+"""
+
+
+def test_sizes_that_share_a_batch_stand_as_they_are():
+    assert shape(["2x5", "2"], net=HEAD + LABELLED).outputs == [[2, 3]]
+
+
+def test_a_forward_may_return_an_array():
+    text = HEAD + LABELLED.replace("-1))", "-1)).detach().numpy()")
+    assert shape(["2x5", "2"], net=text).outputs == [[2, 3]]
+
+
+def test_a_mismatch_on_a_way_that_may_not_be_taken_is_not_blamed_on_the_model():
+    lines = "if settings.WIDE: noise = self.fc(noise)\n        return"
+    with pytest.raises(ConvError, match=r"--set settings\.WIDE"):
+        shape(
+            ["torch.Size([2, 5])", "torch.Size([2])"],
+            net=f"{HEAD}import settings\n" + LABELLED.replace("return", lines),
+        )

@@ -11,12 +11,13 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Object, Run, current
 from convcli.network.readers.python.language.values import Unknown, known
 from convcli.network.readers.python.parts import tracing
+from convcli.network.readers.python.standard.arrays import Array
 from convcli.network.readers.python.torch import nn
 from convcli.network.readers.python.torch.containers import DataParallel, ModuleList
 from convcli.network.readers.python.torch.inputs import find_state, guess_inputs
 from convcli.network.readers.python.torch.module import EXAMPLES, Module
 from convcli.network.readers.python.torch.shaping import flatten
-from convcli.network.readers.python.torch.tensor import Tensor
+from convcli.network.readers.python.torch.tensor import Tensor, make
 from convcli.network.readers.python.torch.trace import ForwardPass, adopt_pasted
 
 ASSUMED = "The layers are assumed to run in the order listed, with nothing between them."
@@ -107,6 +108,8 @@ def _tensors_in(value: Any, run: Run) -> Iterator[Tensor]:
     value = run.trusted(value)
     if isinstance(value, Tensor):
         yield value
+    elif isinstance(value, Array):  # from tensor.numpy()
+        yield make(value.shape)
     elif isinstance(value, Unknown):
         known(value if value.kind != "number" else None)
     elif isinstance(value, tuple | list | dict | Object) and not isinstance(value, Module):
