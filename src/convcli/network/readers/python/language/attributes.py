@@ -22,7 +22,6 @@ _OPEN_DUNDERS = frozenset(
     for name in words("""
     init new post_init init_subclass class name qualname module doc call len iter next contains
     getitem setitem delitem getattr setattr delattr enter exit all version file add mul
-    annotations
 """)
 )
 # They can build a text of any length, look up attributes, or load a codec.

@@ -3,6 +3,7 @@
 import builtins
 import re
 from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
 from convcli.network.readers.python.language import attributes, operators
@@ -69,10 +70,16 @@ def _type(value: Any) -> Any:
     return attributes.type_of(value)
 
 
+class AnyFunction(Object):
+    """Stands for the host's types of functions, with which the text could make one."""
+
+
 def _kinds(kinds: Any) -> tuple[Any, ...]:
     operators.weigh([kinds], current())
     if isinstance(kinds, tuple):
         return tuple(kind for part in kinds for kind in _kinds(part))
+    if kinds is AnyFunction:
+        return Function, FunctionType
     return (type if kinds is _type else range if kinds is _range else kinds,)
 
 

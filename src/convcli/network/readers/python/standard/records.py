@@ -4,14 +4,20 @@ import collections
 import collections.abc
 import numbers
 from collections.abc import Iterator
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any
 
 from convcli.network.readers.python.language.attributes import get_attribute
-from convcli.network.readers.python.language.functions import UNKNOWN_KEYWORDS, Function
+from convcli.network.readers.python.language.functions import UNKNOWN_KEYWORDS
 from convcli.network.readers.python.language.run import Object, current
 from convcli.network.readers.python.language.values import MISSING, Unknown, known, words
-from convcli.network.readers.python.standard.builtins import decorator, invoke, paid, unchanged
+from convcli.network.readers.python.standard.builtins import (
+    AnyFunction,
+    decorator,
+    invoke,
+    paid,
+    unchanged,
+)
 
 
 class SimpleNamespace(Object):
@@ -230,8 +236,7 @@ PACKAGES: dict[str, dict[str, Any]] = {
     "abc": {"ABC": Object, "abstractmethod": decorator},
     "numbers": {name: getattr(numbers, name) for name in ("Number", "Real", "Integral")},
     "types": {
-        "FunctionType": (Function, FunctionType),
-        "LambdaType": Function,
+        **dict.fromkeys(("FunctionType", "LambdaType"), AnyFunction),
         "SimpleNamespace": SimpleNamespace,
         "MethodType": lambda f, x: MethodType(f, x),
     },
