@@ -1,5 +1,6 @@
 """One file of a project, copied without the files that build its model."""
 
+import re
 import shlex
 from types import SimpleNamespace
 
@@ -179,3 +180,31 @@ def test_a_mismatch_on_a_way_that_may_not_be_taken_is_not_blamed_on_the_model():
             ["torch.Size([2, 5])", "torch.Size([2])"],
             net=f"{HEAD}import settings\n" + LABELLED.replace("return", lines),
         )
+
+
+@pytest.mark.parametrize(
+    "slip",
+    ["prices = table[‘Open’]", "Now we train it.", "def f():\n    score = 1 2", "a, b = 1 2"],
+)
+def test_a_slip_that_the_model_does_not_need_is_left_out(slip):
+    summary = params(net=f"{HEAD}net = nn.Linear(2, 3)\n{slip}")
+    assert summary.params == 9
+    assert "could not read line" in summary.notes[0]
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "n = 4 4",
+        "n += 4 4",
+        "sizes[0] = 4 4",
+        "sizes.append(4 4)",
+        "sizes = [\n  4,\n  5 5,\n  6]",
+        "if n = 2:\n    n = 3",
+        "extra = nn.Linear(4 4)",
+        "note = '''\nn = 7",
+    ],
+)
+def test_a_slip_that_may_matter_is_refused_with_its_line(slip):
+    text = f"{HEAD}n, sizes = 2, [3]\n{slip}\nnet = nn.Linear(n, sum(sizes))"
+    assert re.match(r"Line [678] ", refusal(text))

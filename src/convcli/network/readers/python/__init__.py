@@ -46,6 +46,10 @@ def read(
         else:
             part, note = choosing.choose(script)
         script.run.notes += [note] * bool(note)
+        script.run.notes += [
+            f"Python could not read {source.place(line)}, which is left out."
+            for line in source.left_out
+        ]
         found = part.__model__(script.run)
     checked = partial(partial, using_all, script.run)
     return found._replace(

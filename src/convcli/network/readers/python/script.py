@@ -91,6 +91,8 @@ class Script:
     def _find_undefined(self, name: str) -> Any:
         if name in BUILT_INS:
             return BUILT_INS[name]
+        if name == "__unreadable__":
+            return self.run.unknown("This line is not Python")
         if name == "self":  # lines from a class, without the class
             made = self.scope.names[name] = self.libraries[0].gather({}, None)
             return made

@@ -12,18 +12,9 @@ from convcli.network.readers.python.language.values import SourceError
 _DECORATION = r"(?m)^(?:[ \t]*```.*|(?:>>>|\.\.\.)(?: |$))"
 _BLOCK = r"(?m)^[ \t]*(?:def|class|for|if|with|while|try)\b"
 _LONG_NUMBER = rf"(?<![\d_])\d[\d_]{{{limits.DIGITS}}}"
-# Lines that Python 3 cannot parse, and that make no model: IPython's, and Python 2's print.
-_ASIDE = r"([ \t]*)(?:[%!?]|\w+\s*=\s*[%!]|print\b(?!\s*[(=])|[\w.]+\?+$|pip3? |cd |ls\b)"
-_OLD_SPELLINGS = {  # of Python 2, and of PyTorch before async was a keyword
-    r"\basync\s*=": "non_blocking=",
-    r"^(\s*except\b.*),\s*(\w+)\s*:": r"\1 as \2:",
-    r"^(\s*raise [\w.]+)\s*,\s*([^#]*)": r"\1(\2)",
-    r"\b(\d+)L\b": r"\1",
-    "<>": "!=",
-}
 _TIMED = r"(?m)^([ \t]*)%time "
 _PYTHON_MAGICS = ("%%time", "%%capture", "%%writefile", "%%file")
-_MOST_ASIDES = 200
+_MOST_ASIDES, _MOST_SLIPS = 200, 12
 
 
 class SourceFile:
@@ -34,6 +25,7 @@ class SourceFile:
         self.title = title  # in messages, for a file other than the one asked about
         self.is_installed = is_installed
         self.cell_starts: list[int] = []
+        self.left_out: list[int] = []  # the lines that are not Python
 
     def place(self, line: int) -> str:
         if cell := bisect_right(self.cell_starts, line):
@@ -51,7 +43,7 @@ def parse(text: str, source: SourceFile, first_line: int = 1) -> list[ast.stmt]:
         raise SourceError.at(source.place(line), "It has a null byte.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _parse_leniently(text, first_line)
+            return _parse_leniently(text, source, first_line)
     except SyntaxError as error:
         lines = text.split("\n")
         number = max(1, min((error.lineno or 1) - first_line + 1, len(lines)))
@@ -61,46 +53,43 @@ def parse(text: str, source: SourceFile, first_line: int = 1) -> list[ast.stmt]:
         raise ConvError("The network is nested too deeply, or is not text.") from None
 
 
-def _parse_leniently(text: str, first_line: int) -> list[ast.stmt]:
+def _parse_leniently(text: str, source: SourceFile, first_line: int) -> list[ast.stmt]:
     above = "\n" * (first_line - 1)
     try:
         return ast.parse(above + text).body
     except SyntaxError:
         text = re.sub(_TIMED, r"\1", re.sub(_DECORATION, "", text)).expandtabs()
+    from convcli.network.readers.python.language import mending
+
     if re.search(_BLOCK, text):
         import textwrap
 
         lines = (above + textwrap.dedent(text)).split("\n")
     else:  # with no blocks, indentation means nothing
         lines = [line.lstrip() for line in (above + text).split("\n")]
-    for _ in range(_MOST_ASIDES if len(text) < 200_000 else 0):
+    has_imports, first_slip = bool(re.search(r"(?m)^\s*(import|from) \w", text)), None
+    for _ in range(_MOST_ASIDES if len(text) < 200_000 else 1):
         try:
             return ast.parse("\n".join(lines)).body
         except SyntaxError as error:
-            index = min(error.lineno or 1, len(lines)) - 1
-            if not (_blank_aside(lines, index) or _modernise(lines, index)):
-                raise
-    return ast.parse("\n".join(lines)).body
+            fault, index = first_slip or error, min(error.lineno or 1, len(lines)) - 1
+        if mending.blank_aside(lines, index) or mending.modernise(lines, index):
+            continue
+        is_slip = has_imports and len(source.left_out) < _MOST_SLIPS
+        if not (is_slip and _starts_statement(lines, index) and mending.leave_out(lines, index)):
+            break
+        first_slip = fault
+        source.left_out.append(index + 1)
+    raise fault
 
 
-def _blank_aside(lines: list[str], index: int) -> bool:
-    if not (found := re.match(_ASIDE, lines[index])):
-        return False
-    statement, end = lines[index], index + 1
-    while end < len(lines) and (
-        statement.endswith("\\") or statement.count("(") > statement.count(")")
-    ):
-        statement += lines[end]
-        end += 1
-    lines[index:end] = [f"{found[1]}pass", *[""] * (end - index - 1)]
+def _starts_statement(lines: list[str], index: int) -> bool:
+    """As opposed to going on with a list or a call, of which it would be a part."""
+    try:
+        ast.parse("\n".join(lines[:index]))
+    except SyntaxError as error:
+        return error.msg.startswith(("expected an indented block", "expected 'except'"))
     return True
-
-
-def _modernise(lines: list[str], index: int) -> bool:
-    old = lines[index]
-    for spelling, modern in _OLD_SPELLINGS.items() if len(old) < 500 else ():
-        lines[index] = re.sub(spelling, modern, lines[index])
-    return lines[index] != old
 
 
 def _explain(text: str, line: str, cause: str) -> str:

@@ -1,0 +1,59 @@
+"""Lines that Python 3 cannot parse, and that need not stop the reading of a model."""
+
+import re
+
+UNREADABLE = "__unreadable__"  # stands for whatever a line that was left out would have given
+
+# IPython's, and Python 2's print.
+_ASIDE = r"\s*(?:[%!?]|\w+\s*=\s*[%!]|print\b(?!\s*[(=])|[\w.]+\?+$|pip3? |cd |ls\b)"
+_OLD_SPELLINGS = {  # of Python 2, and of PyTorch before async was a keyword
+    r"\basync\s*=": "non_blocking=",
+    r"^(\s*except\b.*),\s*(\w+)\s*:": r"\1 as \2:",
+    r"^(\s*raise [\w.]+)\s*,\s*([^#]*)": r"\1(\2)",
+    r"\b(\d+)L\b": r"\1",
+    "<>": "!=",
+}
+_MAY_MATTER = (
+    r"\b(nn|F|layers|keras|torch|tf|self)\.|\b[A-Z]\w*\(|\.(add|append|extend|insert|pop|update)"
+    rf"|trainable|requires_grad|'''|\"\"\"|;|{UNREADABLE}|^\s*[)\]}}@]"
+    r"|^\s*(def|class|return|import|from|if|elif|else|for|while|with|try|except|del)\b"
+)
+_TARGETS = r"\s*([\w.]+(?:\s*,\s*[\w.]+)*)(?:\[.*?\])?\s*[-+*/]*=(?!=)"
+_LONGEST_LINE = 500
+
+
+def blank_aside(lines: list[str], index: int) -> bool:
+    if is_aside := bool(re.match(_ASIDE, lines[index])):
+        _replace(lines, index, "pass")
+    return is_aside
+
+
+def modernise(lines: list[str], index: int) -> bool:
+    old = lines[index]
+    for spelling, modern in _OLD_SPELLINGS.items() if len(old) < _LONGEST_LINE else ():
+        lines[index] = re.sub(spelling, modern, lines[index])
+    return lines[index] != old
+
+
+def leave_out(lines: list[str], index: int) -> bool:
+    """A slip, or a remark with no #, that has no sign of a model. What it sets is unknown."""
+    statement = "".join(lines[index : _end_of(lines, index)])
+    if len(statement) > _LONGEST_LINE or re.search(_MAY_MATTER, statement):
+        return False
+    targets, old = re.match(_TARGETS, statement), lines[index]
+    _replace(lines, index, f"{targets[1]} = {UNREADABLE}" if targets else "pass")
+    return lines[index] != old
+
+
+def _replace(lines: list[str], index: int, statement: str) -> None:
+    end, indent = _end_of(lines, index), lines[index].removesuffix(lines[index].lstrip())
+    lines[index:end] = [indent + statement, *[""] * (end - index - 1)]
+
+
+def _end_of(lines: list[str], index: int) -> int:
+    depth = 0
+    for end, line in enumerate(lines[index:], index + 1):
+        depth += line.count("(") - line.count(")")
+        if depth <= 0 and not line.endswith("\\"):
+            return end
+    return len(lines)
