@@ -1,185 +1,34 @@
 """Keras and TensorFlow as source imports them. python/parts.py says what a library gives."""
 
-from collections.abc import Callable
 from typing import Any
 
-from convcli.network.readers.keras import applications, datasets, ops, stand_ins, texts
-from convcli.network.readers.keras.framework import models, wrappers
-from convcli.network.readers.keras.framework.calls import session
-from convcli.network.readers.keras.framework.layer import Layer
-from convcli.network.readers.keras.framework.sequential import Sequential
-from convcli.network.readers.keras.framework.stock import ACTIVATIONS, stock_class
+from convcli.network.readers.keras import applications, ops, stand_ins
+from convcli.network.readers.keras.framework.stock import stock_class
 from convcli.network.readers.keras.framework.tensors import (
     KerasTensor,
-    Symbol,
     TensorShape,
     is_tensor,
     map_nest,
 )
 from convcli.network.readers.keras.framework.tensors import flatten as flatten_nest
+from convcli.network.readers.keras.modules import (
+    IMAGENET,
+    KERAS,
+    LAYERS,
+    MODELS,
+    SETTINGS,
+    Members,
+    aside,
+    asides,
+    lazily,
+    package,
+)
 from convcli.network.readers.keras.pasted import PastedLines, leftover
-from convcli.network.readers.keras.table import ROWS
-from convcli.network.readers.keras.table.settings import per_axis
-from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import MISSING
 
 __all__ = ["PACKAGES", "find_bare", "gather", "leftover", "start_afresh"]
 gather = PastedLines
 
-Members = dict[str, Any]
-
-
-def _lazily(make: Callable[..., Any], *args: Any) -> property:
-    return property(lambda _: make(*args))
-
-
-def _aside(name: str) -> property:
-    """Something that holds no layers, and leaves a model alone."""
-    return _lazily(lambda: current().unknown(f"{name} is not read", "data"))
-
-
-def _asides(prefix: str, names: str) -> Members:
-    return {name: _aside(f"{prefix}.{name}") for name in names.split()}
-
-
-class _Asides(dict[str, Any]):
-    """A module that has little else."""
-
-    def __init__(self, path: str, **members: Any) -> None:
-        super().__init__(members)
-        self.path = path
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return super().get(name) or _aside(f"keras.{self.path}.{name}")
-
-
-def _package(path: str) -> property:
-    def find() -> Any:
-        return current().import_module(path, 0, current().source)
-
-    return _lazily(find)
-
-
-LAYERS: Members = {
-    **{
-        name: _lazily(stock_class, name)
-        for name in ROWS
-        if name.isidentifier() and name != "InstanceNormalization"
-    },
-    **{
-        name.lower(): stand_ins.merging(name)
-        for name in "Add Subtract Multiply Average Maximum Minimum Concatenate Dot".split()  # noqa: SIM905
-    },
-    **{
-        kind.__name__: kind
-        for kind in (
-            *(Layer, models.InputLayer, wrappers.Wrapper, wrappers.TimeDistributed, wrappers.RNN),
-            *(wrappers.Bidirectional, wrappers.StackedRNNCells, wrappers.Lambda),
-            wrappers.SpectralNormalization,
-        )
-    },
-    "AbstractRNNCell": Layer,
-    "Input": models.make_input,
-    "InputSpec": stand_ins.InputSpec,
-    "merge": stand_ins.merge,
-}
-_MODELS: Members = {
-    **dict.fromkeys(("Model", "Functional"), models.Model),
-    "Sequential": Sequential,
-    "clone_model": lambda *args, **options: current().unknown("clone_model is not read"),
-    "Input": models.make_input,
-}
-_SETTINGS: Members = {
-    "image_data_format": lambda: session().data_format,
-    "image_dim_ordering": lambda: "tf" if session().data_format == "channels_last" else "th",
-    **dict.fromkeys(("set_image_data_format", "set_image_dim_ordering"), stand_ins.set_data_format),
-    "backend": lambda: "tensorflow",
-    "floatx": lambda: "float32",
-    "epsilon": lambda: 1e-7,
-    "clear_session": stand_ins.clear_session,
-    "is_keras_tensor": lambda value: isinstance(value, Symbol),
-    "get_uid": lambda prefix="": session().names.update([prefix]) or session().names[prefix],
-    **_asides("backend", "name_scope set_floatx set_learning_phase learning_phase set_session"),
-}
-_UTILITIES: Members = {
-    "to_categorical": datasets.to_categorical,
-    "pad_sequences": texts.pad_sequences,
-    "get_source_inputs": stand_ins.source_inputs,
-    "register_keras_serializable": stand_ins.decorate,
-    "normalize_tuple": lambda value, n, name="", **options: per_axis(value, name, n, least=0),
-    **dict.fromkeys(("get_custom_objects", "custom_object_scope"), stand_ins.note_custom_objects),
-    **_asides(
-        "keras.utils",
-        "plot_model model_to_dot get_file set_random_seed Sequence PyDataset load_img img_to_array "
-        "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory "
-        "timeseries_dataset_from_array normalize array_to_img Progbar",
-    ),
-}
-_INITIALIZERS = """
-    Zeros Ones Constant RandomNormal RandomUniform TruncatedNormal GlorotUniform GlorotNormal
-    HeNormal HeUniform VarianceScaling Orthogonal
-"""
-_PREPROCESS = {"preprocess_input": ops.arithmetic.pointwise("preprocess")}
-_APPLICATIONS = {
-    file: {name: applications.builder(file, name) for name in names}
-    for file, names in applications.FAMILIES.items()
-}
-_APPLICATIONS["resnet50"] = _APPLICATIONS["resnet"]
-_OLD_LAYER_MODULES = """
-    core convolutional pooling normalization recurrent embeddings advanced_activations noise
-    wrappers local convolutional_recurrent experimental experimental.preprocessing preprocessing
-    normalization.batch_normalization layer
-"""
-_ASIDE_MODULES = """
-    optimizers losses metrics callbacks regularizers constraints preprocessing mixed_precision
-    preprocessing.image distribution
-"""
-_IMAGENET = {**_PREPROCESS, "_obtain_input_shape": applications.obtain_input_shape}
-_KERAS: dict[str, Members] = {
-    "": {
-        **_MODELS,
-        "Layer": Layer,
-        "Variable": stand_ins.make_variable,
-        "KerasTensor": KerasTensor,
-        "InputSpec": stand_ins.InputSpec,
-        "name_scope": _aside("name_scope"),
-        "__version__": "3.16.0",  # the version whose meaning is followed
-    },
-    **{f".{name}": _Asides(name) for name in _ASIDE_MODULES.split()},
-    ".preprocessing.text": _Asides("preprocessing.text", Tokenizer=texts.Tokenizer),
-    ".preprocessing.sequence": _Asides("preprocessing.sequence", pad_sequences=texts.pad_sequences),
-    **{f".layers.{name}": LAYERS for name in _OLD_LAYER_MODULES.split()},
-    **dict.fromkeys((".layers", ".layers.merge"), LAYERS),
-    **dict.fromkeys((".models", ".engine.training"), _MODELS),
-    **{
-        f".engine{path}": {**LAYERS, **_MODELS, **_UTILITIES}
-        for path in ("", ".topology", ".base_layer", ".input_layer")
-    },
-    **dict.fromkeys(
-        (".utils", ".utils.np_utils", ".utils.layer_utils", ".utils.generic_utils", ".saving"),
-        _UTILITIES,
-    ),
-    **dict.fromkeys((".utils.vis_utils", ".utils.data_utils", ".utils.conv_utils"), _UTILITIES),
-    **dict.fromkeys((".ops", ".ops.nn", ".ops.numpy", ".ops.image", ".ops.linalg"), ops.KERAS_OPS),
-    ".ops.operation_utils": _UTILITIES,
-    ".backend": {**ops.BACKEND, **_SETTINGS, "variable": stand_ins.make_variable},
-    **dict.fromkeys((".config", ".backend.config"), _SETTINGS),
-    ".activations": {name: ops.SHARED[name] for name in ACTIVATIONS}
-    | {"get": lambda one: one if callable(one) else ops.SHARED[one or "linear"]},
-    ".initializers": {
-        **dict.fromkeys(_INITIALIZERS.split(), stand_ins.make_initializer),
-        "get": stand_ins.make_initializer,
-    },
-    ".random": {
-        **dict.fromkeys(("normal", "uniform", "truncated_normal", "randint"), ops.SHARED["zeros"]),
-        "dropout": ops.SHARED["dropout"],
-        "SeedGenerator": _aside("SeedGenerator"),
-    },
-    ".applications": {name: one for file in _APPLICATIONS.values() for name, one in file.items()},
-    ".applications.imagenet_utils": _IMAGENET,
-    **{f".applications.{file}": {**own, **_PREPROCESS} for file, own in _APPLICATIONS.items()},
-    **{f".datasets.{name}": {"load_data": load} for name, load in datasets.LOADERS.items()},
-}
 _TYPES = "float16 bfloat16 float32 float64 int8 uint8 int16 int32 int64 bool string complex64"
 _TENSORFLOW: dict[str, Members] = {
     "": {
@@ -198,7 +47,7 @@ _TENSORFLOW: dict[str, Members] = {
         "TensorShape": TensorShape,
         "function": stand_ins.decorate,
         "is_tensor": is_tensor,
-        **_asides(
+        **asides(
             "tf",
             "data io config distribute summary train strings GradientTape device name_scope print "
             "debugging test saved_model lite optimizers losses metrics TensorSpec "
@@ -206,9 +55,9 @@ _TENSORFLOW: dict[str, Members] = {
         ),
     },
     **dict.fromkeys((".math", ".nn", ".linalg", ".dtypes", ".signal"), ops.TENSORFLOW),
-    ".image": {**ops.TENSORFLOW, "ResizeMethod": _lazily(stand_ins.Words)},
-    ".random": {**_KERAS[".random"], "set_seed": _aside("set_seed")},
-    ".initializers": _KERAS[".initializers"],
+    ".image": {**ops.TENSORFLOW, "ResizeMethod": lazily(stand_ins.Words)},
+    ".random": {**KERAS[".random"], "set_seed": aside("set_seed")},
+    ".initializers": KERAS[".initializers"],
     ".nest": {"flatten": flatten_nest, "map_structure": map_nest},
 }
 _KERAS_ROOTS = (
@@ -220,8 +69,8 @@ _CONTRIB_MODULES = [
     for path in ("", ".normalization", ".normalization.instancenormalization")
 ]
 PACKAGES: dict[str, Members] = {
-    **{root + path: members for root in _KERAS_ROOTS for path, members in _KERAS.items()},
-    **{f"keras.src{path}": members for path, members in _KERAS.items()},
+    **{root + path: members for root in _KERAS_ROOTS for path, members in KERAS.items()},
+    **{f"keras.src{path}": members for path, members in KERAS.items()},
     **{
         f"tensorflow{root}{path}": members
         for root in ("", ".compat.v1", ".compat.v2")
@@ -231,31 +80,31 @@ PACKAGES: dict[str, Members] = {
         f"keras.src.applications.{file}": applications.members_of(file)
         for file in ("imagenet_utils", "resnet")
     },
-    "keras_applications.imagenet_utils": _IMAGENET,
-    "keras.src.backend.common": _SETTINGS,
+    "keras_applications.imagenet_utils": IMAGENET,
+    "keras.src.backend.common": SETTINGS,
     **{
-        path: {"InstanceNormalization": _lazily(stock_class, "InstanceNormalization")}
+        path: {"InstanceNormalization": lazily(stock_class, "InstanceNormalization")}
         for path in _CONTRIB_MODULES
     },
-    "tensorflow_addons": _asides("tfa", "optimizers losses metrics callbacks"),
+    "tensorflow_addons": asides("tfa", "optimizers losses metrics callbacks"),
     "tensorflow_addons.layers": {
         **{name: LAYERS[name] for name in ("GroupNormalization", "SpectralNormalization")},
         **{
-            name: _lazily(stock_class, f"Addons>{name}")
+            name: lazily(stock_class, f"Addons>{name}")
             for name in ("InstanceNormalization", "GELU")
         },
     },
-    "keras.src.utils.file_utils": {"exists": lambda path: False, "get_file": _aside("get_file")},
+    "keras.src.utils.file_utils": {"exists": lambda path: False, "get_file": aside("get_file")},
 }
 _BARE: Members = {
     **LAYERS,
-    **_MODELS,
-    "keras": _package("keras"),
-    **dict.fromkeys(("tf", "tensorflow"), _package("tensorflow")),
-    "K": _package("keras.backend"),
-    **{name: _package(f"keras.{name}") for name in ("layers", "models", "ops", "applications")},
-    **_KERAS[".applications"],
-    **_asides("keras", "regularizers optimizers initializers l1 l2 l1_l2 Adam SGD RMSprop"),
+    **MODELS,
+    "keras": package("keras"),
+    **dict.fromkeys(("tf", "tensorflow"), package("tensorflow")),
+    "K": package("keras.backend"),
+    **{name: package(f"keras.{name}") for name in ("layers", "models", "ops", "applications")},
+    **KERAS[".applications"],
+    **asides("keras", "regularizers optimizers initializers l1 l2 l1_l2 Adam SGD RMSprop"),
 }
 
 
