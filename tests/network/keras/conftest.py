@@ -20,7 +20,7 @@ def count(weights):
 def agrees():
     """Asserts that convcli's reading of `net` has the figures of Keras's own `model`."""
 
-    def check(net, model, *size, outputs=None, **options):
+    def check(net, model, /, *size, outputs=None, **options):
         summary = convcli.shape(*size, net=net, **options)
         shapes = outputs or [list(tensor.shape) for tensor in model.outputs]
         assert (summary.params, summary.buffers, [list(one) for one in summary.outputs]) == (

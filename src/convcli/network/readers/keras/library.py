@@ -30,15 +30,22 @@ __all__ = ["PACKAGES", "find_bare", "gather", "leftover", "start_afresh"]
 gather = PastedLines
 
 _TYPES = "float16 bfloat16 float32 float64 int8 uint8 int16 int32 int64 bool string complex64"
+_FUNCTIONS = ops.between_layers(ops.TENSORFLOW)
 _TENSORFLOW: dict[str, Members] = {
     "": {
-        **ops.TENSORFLOW,
+        **_FUNCTIONS,
         **{name: name for name in _TYPES.split()},
         **dict.fromkeys(
             ("random_normal_initializer", "zeros_initializer"), stand_ins.make_initializer
         ),
         **dict.fromkeys(
-            ("ones_initializer", "random_uniform_initializer"), stand_ins.make_initializer
+            (
+                "constant_initializer",
+                "truncated_normal_initializer",
+                "ones_initializer",
+                "random_uniform_initializer",
+            ),
+            stand_ins.make_initializer,
         ),
         "newaxis": None,
         "__version__": "2.22.0",
@@ -54,8 +61,13 @@ _TENSORFLOW: dict[str, Members] = {
             "get_logger audio",
         ),
     },
-    **dict.fromkeys((".math", ".nn", ".linalg", ".dtypes", ".signal"), ops.TENSORFLOW),
-    ".image": {**ops.TENSORFLOW, "ResizeMethod": lazily(stand_ins.Words)},
+    **dict.fromkeys((".math", ".nn", ".dtypes", ".signal"), _FUNCTIONS),
+    ".linalg": _FUNCTIONS | ops.between_layers(ops.formulas.LINALG),
+    ".image": {
+        **_FUNCTIONS,
+        **ops.between_layers(ops.formulas.IMAGE),
+        "ResizeMethod": lazily(stand_ins.Words),
+    },
     ".random": {**KERAS[".random"], "set_seed": aside("set_seed")},
     ".initializers": KERAS[".initializers"],
     ".nest": {"flatten": flatten_nest, "map_structure": map_nest},

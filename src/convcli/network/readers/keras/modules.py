@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from convcli.network.readers.keras import applications, datasets, ops, stand_ins, texts
+from convcli.network.readers.keras import applications, cloning, datasets, ops, stand_ins, texts
 from convcli.network.readers.keras.framework import models, wrappers
+from convcli.network.readers.keras.framework.activations import ACTIVATIONS
 from convcli.network.readers.keras.framework.calls import session
 from convcli.network.readers.keras.framework.layer import Layer
 from convcli.network.readers.keras.framework.sequential import Sequential
-from convcli.network.readers.keras.framework.stock import ACTIVATIONS, stock_class
+from convcli.network.readers.keras.framework.stock import stock_class
 from convcli.network.readers.keras.framework.tensors import (
     KerasTensor,
     Symbol,
@@ -77,7 +78,8 @@ LAYERS: Members = {
 MODELS: Members = {
     **dict.fromkeys(("Model", "Functional"), models.Model),
     "Sequential": Sequential,
-    "clone_model": lambda *args, **options: current().unknown("clone_model is not read"),
+    "clone_model": cloning.clone_model,
+    **dict.fromkeys(("model_from_json", "model_from_config"), cloning.model_from_config),
     "Input": models.make_input,
 }
 SETTINGS: Members = {
@@ -91,6 +93,8 @@ SETTINGS: Members = {
     "is_keras_tensor": lambda value: isinstance(value, Symbol),
     "get_uid": lambda prefix="": session().names.update([prefix]) or session().names[prefix],
     **asides("backend", "name_scope set_floatx set_learning_phase learning_phase set_session"),
+    **asides("backend", "dtype eval get_value set_value function get_session update"),
+    "normalize_data_format": lambda value: value or session().data_format,
 }
 _UTILITIES: Members = {
     "to_categorical": datasets.to_categorical,
@@ -108,7 +112,9 @@ _UTILITIES: Members = {
 }
 _INITIALIZERS = """
     Zeros Ones Constant RandomNormal RandomUniform TruncatedNormal GlorotUniform GlorotNormal
-    HeNormal HeUniform VarianceScaling Orthogonal
+    HeNormal HeUniform VarianceScaling Orthogonal LecunNormal LecunUniform Identity zeros ones
+    constant glorot_normal glorot_uniform he_normal he_uniform lecun_normal lecun_uniform
+    random_normal random_uniform truncated_normal orthogonal
 """
 _PREPROCESS = {"preprocess_input": ops.arithmetic.pointwise("preprocess")}
 _APPLICATIONS = {
@@ -122,7 +128,7 @@ _OLD_LAYER_MODULES = """
     normalization.batch_normalization layer
 """
 _ASIDE_MODULES = """
-    optimizers losses metrics callbacks regularizers constraints preprocessing mixed_precision
+    optimizers callbacks regularizers constraints preprocessing mixed_precision
     preprocessing.image distribution
 """
 IMAGENET = {**_PREPROCESS, "_obtain_input_shape": applications.obtain_input_shape}
@@ -137,6 +143,7 @@ KERAS: dict[str, Members] = {
         "__version__": "3.16.0",  # the version whose meaning is followed
     },
     **{f".{name}": _Asides(name) for name in _ASIDE_MODULES.split()},
+    **{f".{name}": _Asides(name, **ops.formulas.LOSSES) for name in ("losses", "metrics")},
     ".preprocessing.text": _Asides("preprocessing.text", Tokenizer=texts.Tokenizer),
     ".preprocessing.sequence": _Asides("preprocessing.sequence", pad_sequences=texts.pad_sequences),
     **{f".layers.{name}": LAYERS for name in _OLD_LAYER_MODULES.split()},
@@ -153,9 +160,14 @@ KERAS: dict[str, Members] = {
     **dict.fromkeys((".utils.vis_utils", ".utils.data_utils", ".utils.conv_utils"), _UTILITIES),
     **dict.fromkeys((".ops", ".ops.nn", ".ops.numpy", ".ops.image", ".ops.linalg"), ops.KERAS_OPS),
     ".ops.operation_utils": _UTILITIES,
-    ".backend": {**ops.BACKEND, **SETTINGS, "variable": stand_ins.make_variable},
+    ".backend": {
+        **ops.between_layers(ops.BACKEND),
+        **SETTINGS,
+        "variable": stand_ins.make_variable,
+    },
     **dict.fromkeys((".config", ".backend.config"), SETTINGS),
     ".activations": {name: ops.SHARED[name] for name in ACTIVATIONS}
+    | {"glu": ops.KERAS_OPS["glu"]}
     | {"get": lambda one: one if callable(one) else ops.SHARED[one or "linear"]},
     ".initializers": {
         **dict.fromkeys(_INITIALIZERS.split(), stand_ins.make_initializer),
@@ -164,6 +176,7 @@ KERAS: dict[str, Members] = {
     ".random": {
         **dict.fromkeys(("normal", "uniform", "truncated_normal", "randint"), ops.SHARED["zeros"]),
         "dropout": ops.SHARED["dropout"],
+        "categorical": ops.formulas.categorical,
         "SeedGenerator": aside("SeedGenerator"),
     },
     ".applications": {name: one for file in _APPLICATIONS.values() for name, one in file.items()},

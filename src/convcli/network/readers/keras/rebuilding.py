@@ -64,6 +64,8 @@ def find_operation(entry: Mapping[str, Any]) -> Callable[..., Any] | None:
         name = config["function"].rpartition(".")[2]
         if name == "getitem":
             return lambda x, slice_spec, **options: _index(x, slice_spec)
+        if config["function"].startswith("image.") and name in ops.formulas.IMAGE:
+            return ops.formulas.IMAGE[name]
         return ops.TENSORFLOW.get(name)
     if ".ops." not in str(entry.get("module")):
         return None

@@ -10,6 +10,7 @@ from convcli.network.readers.keras.framework.tensors import (
     Variable,
     dims_of,
 )
+from convcli.network.readers.keras.framework.wiring import calls_before
 from convcli.network.readers.keras.table.settings import word
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Object, current
@@ -32,7 +33,9 @@ def make_variable(initial_value: Any = None, *args: Any, **options: Any) -> Vari
     value = options.get("initializer", options.get("value", initial_value))
     shape = dims_of(value) if options.get("shape") is None else tuple(options["shape"])
     trainable = options.get("trainable", args[0] if args and args[0] is False else True)
-    return Variable(shape, options.get("name"), trainable)
+    made, calls = Variable(shape, options.get("name"), trainable), current().calls
+    is_in_method = calls and isinstance(calls[-1].first_argument, Object)
+    return made.__hold__() if is_in_method else made
 
 
 def make_initializer(*args: Any, **options: Any) -> Any:
@@ -55,14 +58,8 @@ def clear_session(*args: Any, **options: Any) -> None:
 
 
 def source_inputs(tensor: Any) -> list[Any]:
-    found, waiting, seen = [], [tensor], set()
     known(tensor)
-    while waiting:
-        if id(symbol := waiting.pop()) not in seen:
-            seen.add(id(symbol))
-            found += [symbol] * (not symbol.__call_of__.inputs)
-            waiting += symbol.__call_of__.inputs[::-1]
-    return found
+    return [call.result for call in calls_before(tensor) if not call.inputs]
 
 
 def decorate(function: Any = None, *args: Any, **options: Any) -> Any:

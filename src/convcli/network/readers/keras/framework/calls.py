@@ -67,6 +67,7 @@ class Session:
         self.clock = count()
         self.data_format = "channels_last"
         self.is_keras_1 = False
+        self.is_keras_2 = False  # whether the file does what Keras 3 would not take
         self.is_source = True  # otherwise the model exists already, and its weights are fixed
         self.takes_any_activation = False
         self.namesakes: Any = None  # the layers of the config that is being read
@@ -127,6 +128,19 @@ class Call:
         run = current()
         run.source, run.line = self.place
         return getattr(self.function, "__run__", self.function)(*args, **keywords)
+
+
+class Facts:
+    """What is learnt of a layer, which outlasts the undoing of a call."""
+
+    def __init__(self) -> None:
+        self.place = current().source, current().line
+        self.calls: list[Call] = []
+        self.example: Any = None  # the constants that it was first called on, or built for
+        self.cells: int | None = None  # of its weights, if they exist already
+        self.variables: Any = None  # the Parameters of a live layer
+        self.stored: Any = None  # its arrays in a saved file
+        self.has_own_name = False
 
 
 def note_call(function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Call:

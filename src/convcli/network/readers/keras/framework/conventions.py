@@ -1,4 +1,4 @@
-"""What Keras makes of any layer's name, stated input and mode arguments."""
+"""What Keras makes of any layer's name, attributes, stated input and mode arguments."""
 
 import re
 from typing import Any
@@ -16,6 +16,16 @@ COMMON_KEYWORDS = frozenset((
     "name", "trainable", "dtype", "autocast", "dynamic", "weights", "activity_regularizer",
     "input_shape", "batch_input_shape", "batch_shape", "batch_size", "input_dim", "input_length",
 ))  # fmt: skip
+# What a layer or a model has that changes no size.
+ASIDES = re.compile(
+    r"_?(add_(loss|metric|update)|(non_)?(trainable_)?(weights|variables)|\w*dtype\w*|losses"
+    r"|(get|set|load|save)_weights|count_params|compute_(loss|metrics)|reset_\w+|metrics\w*"
+    r"|compile\w*|summary|(fit|evaluate|predict|train|test)(_\w+)?|save|export|to_(json|yaml)"
+    r"|optimizer|loss|history|stop_training|adapt|[gs]et_vocabulary|vocabulary_size|input_spec"
+    r"|supports_masking|(input|output)_names|(in|out)bound_nodes|updates|activity_regularizer"
+    r"|kernel|bias|embeddings|gamma|beta|run_eagerly)"
+)
+WEIGHTS = re.compile(r"(trainable_)?(weights|variables)|kernel|bias|embeddings|gamma|beta")
 
 
 def snake_case(name: str) -> str:

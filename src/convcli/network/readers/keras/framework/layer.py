@@ -1,6 +1,5 @@
 """keras.layers.Layer: what every layer and model has."""
 
-import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -8,9 +7,11 @@ from convcli.errors import ConvError, quoted
 from convcli.network.layers import Operation
 from convcli.network.model import Model
 from convcli.network.readers.keras.framework import calls
-from convcli.network.readers.keras.framework.calls import Call, active_trace, session
+from convcli.network.readers.keras.framework.calls import Call, Facts, active_trace, session
 from convcli.network.readers.keras.framework.conventions import (
+    ASIDES,
     COMMON_KEYWORDS,
+    WEIGHTS,
     constants_for,
     next_name,
     read_stated_input,
@@ -31,29 +32,6 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Run, current
 from convcli.network.readers.python.language.values import Unknown, first_unknown, known
 from convcli.network.readers.python.parts import ModelPart
-
-# What a layer or a model has that changes no size.
-_ASIDES = re.compile(
-    r"_?(add_(loss|metric|update)|(non_)?(trainable_)?(weights|variables)|\w*dtype\w*|losses"
-    r"|(get|set|load|save)_weights|count_params|compute_(loss|metrics)|reset_\w+|metrics\w*"
-    r"|compile\w*|summary|(fit|evaluate|predict|train|test)(_\w+)?|save|export|to_(json|yaml)"
-    r"|optimizer|loss|history|stop_training|adapt|[gs]et_vocabulary|vocabulary_size|input_spec"
-    r"|supports_masking|(input|output)_names|(in|out)bound_nodes|updates|activity_regularizer"
-    r"|kernel|bias|embeddings|gamma|beta|get_config)"
-)
-
-
-class Facts:
-    """What is learnt of a layer, which outlasts the undoing of a call."""
-
-    def __init__(self) -> None:
-        self.place = current().source, current().line
-        self.calls: list[Call] = []
-        self.example: Any = None  # the constants that it was first called on, or built for
-        self.cells: int | None = None  # of its weights, if they exist already
-        self.variables: Any = None  # the Parameters of a live layer
-        self.stored: Any = None  # its arrays in a saved file
-        self.has_own_name = False
 
 
 class Layer(ModelPart):
@@ -103,7 +81,10 @@ class Layer(ModelPart):
         if any(count is None for count in sizes):
             raise ConvError("Its weights depend on the size of its input. Give SIZE.")
         dims = tuple(whole(count, "The size of a weight", least=0) for count in sizes)
-        weight = Variable(dims, options.get("name"), options.get("trainable") is not False)
+        is_trained = options.get("trainable") is None or bool(options["trainable"])
+        weight = Variable(dims, options.get("name"), is_trained).__hold__()
+        if self.trainable is False:
+            weight.trainable = False
         self.__weights__ = (*self.__weights__, weight)
         return weight
 
@@ -117,7 +98,17 @@ class Layer(ModelPart):
             self.__facts__.example = map_nest(lambda x: constant(x.__traced__().shape), inputs)
 
     def get_config(self) -> Any:
-        return current().unknown("A layer's config is not read", "data")
+        if not isinstance(type(self).get_config, Function):  # Keras 3 fills in its arguments
+            return current().unknown("A layer's config is not read", "data")
+        return self.__config__()
+
+    def __config__(self) -> Any:
+        return current().made({"name": name_of(self), "trainable": self.trainable, "dtype": None})
+
+    @classmethod
+    def from_config(cls, config: Any) -> Any:
+        known(config)
+        return cls(**config)
 
     def compute_mask(self, *args: Any, **options: Any) -> None:
         pass
@@ -189,16 +180,27 @@ class Layer(ModelPart):
     def get_output_at(self, index: int) -> Any:
         return self.__facts__.calls[index].result
 
+    def get_input_at(self, index: int) -> Any:
+        return self.__facts__.calls[index].args[0]
+
     input = property(lambda self: self.__first_call__().args[0])
     output = property(lambda self: self.__first_call__().result)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("input_shape", "output_shape"):
             return map_nest(lambda one: one.shape, getattr(self, name.removesuffix("_shape")))
+        if name in ("get_input_shape_at", "get_output_shape_at"):
+            find = getattr(self, name.replace("_shape", ""))
+            return lambda index: map_nest(lambda one: one.shape, find(index))
         if name in ("name", "_name"):
             return name_of(self)
-        if _ASIDES.fullmatch(name):
-            return current().unknown(f"A layer's {name} is not read", "data")
+        if name in ("enable_lora", "quantize"):
+            cause = current().unknown(f"{name} changes the weights in a way that is not read")
+            return lambda *args, **options: current().spoil(self, cause)
+        if ASIDES.fullmatch(name):
+            aside = current().unknown(f"A layer's {name} is not read", "data")
+            aside.aliases = (self,) * bool(WEIGHTS.fullmatch(name))  # which may yet be frozen
+            return aside
         raise AttributeError(f"{type(self).__name__} has no attribute {name[:60]}")
 
     def __children__(self) -> list["Layer"]:
@@ -253,4 +255,5 @@ def members(layer: Layer) -> list[Any]:
 
 
 def own_weights(layer: Layer) -> list[Variable]:
-    return [*layer.__weights__, *(one for one in members(layer) if isinstance(one, Variable))]
+    held = (one.__hold__() for one in members(layer) if isinstance(one, Variable))
+    return [*layer.__weights__, *held]

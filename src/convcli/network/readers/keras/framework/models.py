@@ -6,6 +6,7 @@ from typing import Any
 from convcli import limits
 from convcli.errors import ConvError, quoted, suggestion
 from convcli.network.layers import Dims, show
+from convcli.network.readers.keras.framework.blueprint import Blueprint
 from convcli.network.readers.keras.framework.calls import Call, active_trace, misfit, session
 from convcli.network.readers.keras.framework.layer import Layer, name_of
 from convcli.network.readers.keras.framework.tensors import (
@@ -15,7 +16,7 @@ from convcli.network.readers.keras.framework.tensors import (
     dims_of,
     flatten,
 )
-from convcli.network.readers.keras.framework.wiring import Wiring
+from convcli.network.readers.keras.framework.wiring import Wiring, calls_before
 from convcli.network.readers.keras.table.settings import whole
 from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import Unknown, first_unknown, known
@@ -47,6 +48,13 @@ class InputLayer(Layer):
 
     input = property(lambda self: self.output)
 
+    @property
+    def input_shape(self) -> Any:
+        """Only Keras 2 has it, and gives a list of shapes."""
+        return [self.output.shape]
+
+    output_shape = input_shape
+
     def call(self, inputs: Any) -> Any:
         return inputs
 
@@ -68,6 +76,7 @@ class Model(Layer):
 
     __is_single__ = False
     __wiring__: Any = None
+    __for_losses__: tuple[Layer, ...] = ()  # the layers that only add_loss leads to
 
     def __init__(self, /, *args: Any, **options: Any) -> None:
         ends = dict(zip(("inputs", "outputs", "name"), args, strict=False))
@@ -92,22 +101,57 @@ class Model(Layer):
     def __getattr__(self, name: str) -> Any:
         """A subclass is free to use these names for its own ends."""
         if name == "layers":
-            return current().made(list({id(one): one for one in self.__children__()}.values()))
+            return self.__listed__()
         if name in ("inputs", "outputs"):
             return flatten(getattr(self.__wired__(), name))
         return super().__getattr__(name)
+
+    def __listed__(self) -> Any:
+        found = self.__children__()
+        if session().is_keras_2 and isinstance(wiring := self.__wiring__, Wiring):
+            if any(getattr(call.function, "__name__", "") == "shape" for call in wiring.calls):
+                doubt = current().unknown("The layers that tf.shape adds to a model are not read")
+                doubt.aliases = tuple(found)
+                return doubt
+            found = [*wiring.operations, *found]
+        return current().made(list({id(one): one for one in found}.values()))
 
     input = property(lambda self: unwrap(self.__wired__().inputs))
     output = property(lambda self: unwrap(self.__wired__().outputs))
 
     def __children__(self) -> list[Layer]:
         own = self.__wiring__.layers if isinstance(self.__wiring__, Wiring) else []
-        return [*own, *super().__children__()]
+        return [*own, *self.__for_losses__, *super().__children__()]
+
+    def add_loss(self, *args: Any, **options: Any) -> None:
+        """Keras 2 adds the layers that a loss or a metric needs to the model."""
+        own = set(map(id, self.__parts__()))
+        needed = (call.function for call in calls_before((args, options)) if call.inputs)
+        fresh = {id(one): one for one in needed if isinstance(one, Layer) and id(one) not in own}
+        if fresh:
+            self.__for_losses__ += tuple(fresh.values())
+
+    add_metric = add_loss
+
+    def get_config(self) -> Any:
+        is_subclass = "__source__" in vars(type(self))
+        return super().get_config() if is_subclass else Blueprint(self)
+
+    def to_json(self, **options: Any) -> Any:
+        return Blueprint(self)
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        from convcli.network.readers.keras.cloning import model_from_config
+
+        return (
+            super().from_config(config) if "__source__" in vars(cls) else model_from_config(config)
+        )
 
     def get_layer(self, name: Any = None, index: Any = None) -> Any:
         if name is None:
             return self.layers[index]
-        named = {name_of(layer): layer for layer in self.layers}
+        named = {name_of(layer): layer for layer in self.__children__()}
         if name not in named:
             raise ConvError(f"The model has no layer {quoted(name)}.{suggestion(str(name), named)}")
         return named[name]

@@ -4,38 +4,43 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import Any
 
-from convcli.errors import ConvError, quoted, suggestion
+from convcli.errors import ConvError
 from convcli.network import layers
 from convcli.network.model import LayerError, Parameter, Tensor, own_parameters
+from convcli.network.readers.keras.framework.activations import activate, check_activation
 from convcli.network.readers.keras.framework.calls import active_trace, misfit, session
 from convcli.network.readers.keras.framework.conventions import COMMON_KEYWORDS
 from convcli.network.readers.keras.framework.layer import Layer, name_of
-from convcli.network.readers.keras.framework.tensors import KerasTensor, as_tensor, flatten
+from convcli.network.readers.keras.framework.tensors import (
+    KerasTensor,
+    as_tensor,
+    dims_of,
+    flatten,
+    is_tensor,
+    map_nest,
+)
+from convcli.network.readers.keras.framework.weights import StockWeight, weight_shapes
 from convcli.network.readers.keras.table import ANY, ROWS, TENSOR_ARGUMENTS, StockRow
 from convcli.network.readers.keras.table.old_spellings import is_old, is_spread, modernise
 from convcli.network.readers.keras.table.settings import (
     Settings,
-    UnreadSettingError,
     bind,
     check_settings,
+    decides_size,
     parse_signature,
 )
+from convcli.network.readers.keras.table.vocabularies import words_of
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import UnknownError
-
-ACTIVATIONS = """
-    celu elu exponential gelu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu
-    linear log_sigmoid log_softmax mish relu relu6 selu sigmoid silu soft_shrink softmax softplus
-    softsign sparse_plus sparse_sigmoid sparsemax squareplus swish tanh tanh_shrink threshold
-""".split()  # noqa: SIM905
-_LAYER_ACTIVATIONS = ("LeakyReLU", "ReLU", "ELU", "Softmax")  # which Keras 2 takes by name
 
 
 class Stock(Layer):
     """Its settings are its attributes, as in Keras, so code may read and change them."""
 
     __row__: StockRow
+    __adapted__: Any = None
+    __built_for__: Any = None  # the shapes for which Keras's own build made its weights
 
     def __init__(self, /, *args: Any, **keywords: Any) -> None:
         row, here = self.__row__, session()
@@ -53,7 +58,7 @@ class Stock(Layer):
             values |= check_settings(values | ({"filters": 1} if is_open else {}), row.dims)
             if values.get("data_format", "") is None:
                 values["data_format"] = here.data_format
-            _check_activation(values.get("activation"))
+            check_activation(values.get("activation"))
             vars(self).update(values)
         if is_spread(row, given):  # a later line may show that the file is for Keras 1
             vars(self)["__keras_1__"] = {"kernel_size": given[1:], "strides": 1}
@@ -64,7 +69,77 @@ class Stock(Layer):
         if session().is_keras_1:
             more |= vars(self).get("__keras_1__", {})
         values = check_settings({**{name: vars(self)[name] for name in names}, **more}, row.dims)
-        return Settings(**values, dims=row.dims, kind=row.kind)
+        return Settings(**values, dims=row.dims, kind=row.kind, adapted=self.__adapted__)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_used = self.__facts__.calls and session().trace is None and session().is_source
+        if is_used and decides_size(name) and name in vars(self):
+            cause = f"Setting {name} on a layer that is built is not read"
+            current().spoil(self, current().unknown(cause))
+        super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("kernel", "bias", "embeddings", "weights") and (own := self.__own__()):
+            if name == "weights" and not self.__weights__:
+                return list(own.values())
+            if name in own or name == "bias":
+                return own.get(name)
+        return super().__getattr__(name)
+
+    def __own__(self) -> dict[str, StockWeight]:
+        shape, calls = self.__built_for__, self.__facts__.calls
+        if shape is None and calls and calls[0].inputs:
+            shape = dims_of(calls[0].inputs[0])
+        if not isinstance(shape, tuple) and self.__row__.name != "Embedding":
+            return {}
+        shapes = weight_shapes(self.__row__.name, self.__settings__(), shape)
+        return {
+            name: StockWeight(self, sizes, "biases" if name == "bias" else "weights")
+            for name, sizes in shapes.items()
+        }
+
+    def build(self, input_shape: Any = None) -> None:
+        super().build(input_shape)
+        self.__built_for__ = input_shape
+
+    def __build__(self, inputs: Any) -> None:
+        if type(self).build is Stock.build:
+            self.__built_for__ = map_nest(lambda x: dims_of(x) if is_tensor(x) else None, inputs)
+        super().__build__(inputs)
+
+    def __inherited__(self) -> list[Parameter]:
+        """The weights that Keras makes for a subclass, whatever its own call does with them."""
+        if not isinstance(type(self).call, Function) or not isinstance(self.__built_for__, tuple):
+            return []
+        if own := self.__own__():
+            return [one for weight in own.values() for one in weight.__traced__().parameters]
+        if self.__row__.call != "inputs" or not self.__design__():
+            return []
+        shapes = [tuple(self.__built_for__)]
+        info = self.__row__.rule(self.__settings__(), shapes).apply(shapes)
+        return own_parameters(info, id(self), frozen=not self.trainable)
+
+    def adapt(self, data: Any, *args: Any, **options: Any) -> None:
+        """A Normalization is built for this data, and its statistics broadcast over any other."""
+        shape = getattr(data, "shape", None)
+        if self.__row__.kind == "normalization" and isinstance(shape, tuple):
+            self.__adapted__ = None if self.__facts__.calls else tuple(shape)
+
+    def get_config(self) -> Any:
+        if self.__row__.signature == ANY or "__row__" not in vars(type(self)):
+            return super().get_config()
+        return self.__config__()
+
+    def __config__(self) -> Any:
+        if (signature := self.__row__.signature) == ANY:
+            return current().unknown("This layer's config is not read", "data")
+        config = super().__config__()
+        config |= {name: vars(self)[name] for name in parse_signature(signature)[0]}
+        if config.get("activation", "") is None:
+            config["activation"] = "linear"
+        if self.__stated__ is not None:
+            config["batch_input_shape"] = self.__stated__
+        return config
 
     def call(self, /, *args: Any, **keywords: Any) -> Any:
         row = self.__row__
@@ -81,8 +156,9 @@ class Stock(Layer):
             raise
         except ConvError as fault:
             raise misfit(fault, row.kind, name_of(self)) from None
-        first, *rest = add_row(self, typed, tensors)
-        first = _activate(vars(self).get("activation"), first)
+        is_replaced = type(self).build is not Stock.build and self.__built_for__ is None
+        first, *rest = add_row(self, typed, tensors, () if is_replaced else None)
+        first = activate(vars(self).get("activation"), first)
         if row.name.endswith("Cell"):
             return first, rest
         return [first, *rest] if rest else first
@@ -102,11 +178,27 @@ class Stock(Layer):
         return has_weights and (self.__row__.name, repr([*plain]))
 
 
+class Lookup(Stock):
+    """Its vocabulary is known where it is given, and not where it adapts to data."""
+
+    def set_vocabulary(self, vocabulary: Any, *args: Any, **options: Any) -> None:
+        self.vocabulary = vocabulary
+
+    def get_vocabulary(self) -> Any:
+        unknown = current().unknown("A layer's vocabulary depends on the data", "data")
+        return words_of(self.__settings__()) or unknown
+
+    @property  # so that it hides the setting of this name
+    def vocabulary_size(self) -> Any:
+        return lambda: len(words) if isinstance(words := self.get_vocabulary(), list) else words
+
+
 @cache
 def stock_class(name: str) -> type[Stock]:
     row = ROWS[name]
+    base = Lookup if "vocabulary=" in row.signature else Stock
     return (
-        type(name.removeprefix("Addons>"), (Stock,), {"__row__": row})
+        type(name.removeprefix("Addons>"), (base,), {"__row__": row})
         if name == row.name
         else stock_class(row.name)
     )
@@ -140,25 +232,3 @@ def add_row(
         typed, inputs, name, current().place, parameters=facts.variables or parameters
     )
     return list(map(KerasTensor, outputs))
-
-
-def _check_activation(activation: Any) -> None:
-    if not isinstance(activation, str):
-        return
-    if activation in ("glu", "crelu"):
-        raise UnreadSettingError(f"{activation} changes the size, which Keras does not allow for.")
-    if activation not in (*ACTIVATIONS, *_LAYER_ACTIVATIONS) and not session().takes_any_activation:
-        hint = suggestion(activation.lower(), ACTIVATIONS)
-        raise ConvError(f"Keras has no activation {quoted(activation)}.{hint}")
-
-
-def _activate(activation: Any, tensor: KerasTensor) -> Any:
-    """Keras takes an activation to keep the shape. One that is a layer may hold weights."""
-    if isinstance(activation, type) and issubclass(activation, Layer):
-        raise ConvError(f"The activation is a class. Make a layer of it: {activation.__name__}().")
-    if isinstance(activation, Layer) and activation.__signature__():
-        return activation(tensor)
-    if isinstance(activation, Function):
-        result = activation(tensor)
-        return result if isinstance(result, KerasTensor) else tensor
-    return tensor

@@ -1,6 +1,8 @@
 """Tensors and their shapes. `ops` gives them their operators."""
 
+import ast
 from collections.abc import Callable, Iterator, Sequence
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 from convcli import limits
@@ -31,7 +33,7 @@ class TensorShape(Object, tuple[Any, ...]):
         axes = range(len(self))[key]
         vars(self)["__seen__"].update(axes if isinstance(axes, range) else [axes])
         found = tuple.__getitem__(self, key)
-        return TensorShape(found) if isinstance(key, slice) else found
+        return type(self)(found) if isinstance(key, slice) else found
 
     def __iter__(self) -> Iterator[Any]:
         vars(self)["__seen__"].update(range(len(self)))
@@ -48,6 +50,9 @@ class TensorShape(Object, tuple[Any, ...]):
 
     def as_list(self) -> list[Any]:
         return list(self)
+
+    def num_elements(self) -> Any:
+        return None if any(count is None for count in self) else prod(self)
 
     concatenate = __add__
     rank = ndims = property(len)
@@ -97,6 +102,8 @@ class KerasTensor(Object):
 
 
 class Variable(KerasTensor):
+    """It is a parameter only once something holds it, and not as a global or a local."""
+
     def __init__(self, shape: Dims, name: Any, trainable: Any) -> None:
         super().__init__(Tensor(shape))
         self.trainable = trainable
@@ -112,8 +119,14 @@ class Variable(KerasTensor):
         shape, cells = super().__traced__().shape, 1
         for count in shape:
             cells *= count or 0
+        if "__is_held__" not in vars(self):
+            return Tensor(shape)
         own = Parameter(id(self), cells, vars(self)["__role__"], not self.trainable)
         return Tensor(shape, parameters=(own,))
+
+    def __hold__(self) -> "Variable":
+        vars(self)["__is_held__"] = True
+        return self
 
     def assign(self, *args: Any, **options: Any) -> "Variable":
         return self
@@ -180,7 +193,8 @@ def as_tensor(value: Any) -> KerasTensor:
     if isinstance(value, int | float) or (isinstance(value, Unknown) and value.kind == "number"):
         return constant(())
     if isinstance(value, Unknown):
-        raise UnknownError(value)
+        is_setting = isinstance(value.term, ast.Attribute | ast.Subscript) and value.path
+        raise UnknownError(value.as_wanted() if is_setting else value)
     if isinstance(value, list | tuple):
         return constant((len(value), *(dims_of(value[0]) if value else ())))
     if isinstance(shape := getattr(value, "shape", None), tuple):

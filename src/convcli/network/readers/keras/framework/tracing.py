@@ -7,7 +7,7 @@ from typing import Any
 from convcli import limits
 from convcli.errors import ConvError, UsageError, counted
 from convcli.network import model as network
-from convcli.network.layers import Dims, show
+from convcli.network.layers import Dims, Operation, show
 from convcli.network.readers.keras.framework.calls import Trace, recording, session
 from convcli.network.readers.keras.framework.layer import Layer, members, name_of, own_weights
 from convcli.network.readers.keras.framework.models import (
@@ -41,6 +41,8 @@ _RANKS = {"embedding": 2, "vectorize": 2, "rnn": 3, "gru": 3, "lstm": 3}
 
 def describe(model: Layer, run: Run) -> network.Model:
     with _running(run):
+        for part in model.__parts__():
+            own_weights(part)  # which marks them as held, so that every trace counts them alike
         stated, doubt = _inputs_of(model)
         formats = [vars(part).get("data_format") for part in model.__parts__()]
         is_declared = _wired_inputs(model) is not None
@@ -55,7 +57,9 @@ def describe(model: Layer, run: Run) -> network.Model:
         except ConvError:
             if doubt is None or not is_open:
                 raise
-        raise UsageError(f"The input's size is not known, so give SIZE. {refusal(doubt)}")
+        raise UsageError(
+            f"The input's size is not known, so give SIZE. {refusal(doubt.as_wanted())}"
+        )
 
     def count_parts() -> network.Graph:
         with _running(run), recording(Trace(is_real=True)) as here:
@@ -105,7 +109,8 @@ def _keeps_batch_first(part: Layer) -> bool:
     """Keras's own layers do. Code, and functions between the layers, need not."""
     if "__row__" in vars(type(part)) and isinstance(part, Stock):
         joins_batch = part.__row__.kind == "concat" and part.axis not in (-1, 1, 2, 3, 4)
-        return not joins_batch and part.__row__.kind != "attention"
+        has_code = callable(vars(part).get("activation"))
+        return not joins_batch and not has_code and part.__row__.kind != "attention"
     if type(part) is Model and part.__wiring__ is not None:
         return not part.__wired__().has_functions
     return type(part) in (Sequential, InputLayer, TimeDistributed, Bidirectional)
@@ -196,6 +201,9 @@ def _run(model: Layer, trace: Trace, shapes: Sequence[Dims], stated: Sequence[Di
 
 def _finish(model: Layer, trace: Trace, run: Run, outputs: list[Any]) -> network.Graph:
     traced = [one.__traced__() for one in outputs]
+    for place, one in enumerate(traced):
+        if one.node is None:  # with a row of its own, it is seen to follow the batch
+            traced[place] = trace.builder.add(Operation("constant", (one.shape,)), [one])[0]
     parts = list(model.__parts__())
     for part in parts:
         _hold(part, trace)
@@ -230,6 +238,7 @@ def _hold(part: Layer, trace: Trace) -> None:
             parameters += [x for one in own_weights(inner) for x in one.__traced__().parameters]
     parameters += [x for weight in own_weights(part) for x in weight.__traced__().parameters]
     parameters += part.__facts__.variables or ()
+    parameters += part.__inherited__() if isinstance(part, Stock) else ()
     trace.builder.hold(name_of(part), type(part).__name__.lower(), parameters)
 
 

@@ -15,12 +15,18 @@ from convcli.network.readers.keras.framework.tensors import (
     map_nest,
 )
 from convcli.network.readers.python.language.run import current
-from convcli.network.readers.python.language.values import Unknown, known
+from convcli.network.readers.python.language.values import (
+    Unknown,
+    UnknownError,
+    first_unknown,
+    known,
+)
 
 
 class Wiring:
     def __init__(self, inputs: Any, outputs: Any) -> None:
-        known(*flatten([inputs, outputs]))
+        if (unknown := first_unknown(flatten([inputs, outputs]))) is not None:
+            raise UnknownError(unknown.derive())  # so that --set asks for its cause, not a tensor
         for role, ends in (("inputs", inputs), ("outputs", outputs)):
             if not flatten(ends) or not all(isinstance(one, Symbol) for one in flatten(ends)):
                 raise ConvError(f"A Model's {role} must be tensors that come from an Input.")
@@ -53,8 +59,22 @@ class Wiring:
     def has_functions(self) -> bool:
         return not all(isinstance(call.function, Layer) for call in self._met)
 
+    @property
+    def calls(self) -> list[Call]:
+        """In running order, without the inputs."""
+        return sorted((call for call in self._left if call.inputs), key=lambda call: call.time)
+
     @cached_property
     def layers(self) -> list[Layer]:
+        return [one for one in self._ordered if isinstance(one, Layer)]
+
+    @cached_property
+    def operations(self) -> list[Layer]:
+        """Keras 2 lists each function between the layers as a layer too."""
+        return [one if isinstance(one, Layer) else _as_layer(one) for one in self._ordered]
+
+    @cached_property
+    def _ordered(self) -> list[Layer | Call]:
         """In the order of Keras's model.layers, on which slices such as [:100] depend.
 
         That is deepest first, counting from the outputs, and then as the walk met them.
@@ -65,9 +85,8 @@ class Wiring:
             depths[id(_owner(call))] = depth
             for parent in (one.__call_of__ for one in call.inputs):
                 depths[id(parent)] = max(depth + 1, depths.get(id(parent), 0))
-        met = {id(call.function): call.function for call in self._met}
-        found = [one for one in met.values() if isinstance(one, Layer)]
-        return sorted(found, key=lambda layer: -depths[id(layer)])
+        met = {id(_owner(call)): _owner(call) for call in self._met}
+        return sorted(met.values(), key=lambda owner: -depths[id(owner)])
 
     def match(self, given: Any) -> list[Any]:
         """The tensors for its inputs, in their order."""
@@ -92,11 +111,28 @@ class Wiring:
             _check_seen(symbol, values[id(symbol)])
             return values[id(symbol)]
 
-        for call in sorted(self._left, key=lambda call: call.time):
-            if call.inputs:
-                current().spend()
-                results[id(call)] = call.run(value_of)
+        for call in self.calls:
+            current().spend()
+            results[id(call)] = call.run(value_of)
         return map_nest(value_of, self.outputs)
+
+
+def calls_before(nest: Any) -> list[Call]:
+    """All that lead to its symbols."""
+    found: dict[int, Call] = {}
+    waiting = [one for one in flatten(nest) if isinstance(one, Symbol)]
+    while waiting:
+        current().spend()
+        if id(call := waiting.pop().__call_of__) not in found:
+            found[id(call)] = call
+            waiting += call.inputs[::-1]
+    return list(found.values())
+
+
+def _as_layer(call: Call) -> Layer:
+    layer = Layer(name=f"tf.function_{call.time}")
+    layer.__facts__.calls.append(call)
+    return layer
 
 
 def _owner(call: Call) -> Any:

@@ -9,8 +9,8 @@ from convcli.network import layers
 from convcli.network.layers import Dims, LayerInfo, show
 from convcli.network.layers.base import Product, count_cells, untraced
 from convcli.network.model import LayerError, Parameter
-from convcli.network.readers.keras.framework.calls import active_trace, misfit, recording
-from convcli.network.readers.keras.framework.layer import Facts, Layer, name_of
+from convcli.network.readers.keras.framework.calls import Facts, active_trace, misfit, recording
+from convcli.network.readers.keras.framework.layer import Layer, name_of
 from convcli.network.readers.keras.framework.stock import add_row
 from convcli.network.readers.keras.framework.tensors import (
     KerasTensor,
@@ -61,8 +61,8 @@ class Bidirectional(Wrapper):
         known(backward_layer)
         modes = ["concat", "sum", "mul", "ave"]
         self.merge_mode = None if merge_mode is None else word(merge_mode, "merge_mode", modes)
-        self.forward_layer = self.layer = _clone(layer)
-        self.backward_layer = _clone(layer) if backward_layer is None else backward_layer
+        self.forward_layer = self.layer = clone(layer)
+        self.backward_layer = clone(layer) if backward_layer is None else backward_layer
         self.__stated__ = layer.__stated__ if self.__stated__ is None else self.__stated__
 
     def call(self, inputs: Any, initial_state: Any = None, *modes: Any, **options: Any) -> Any:
@@ -180,15 +180,15 @@ class Lambda(Layer):
         return False
 
 
-def _clone(layer: Any) -> Any:
+def clone(layer: Any) -> Any:
     """Another with the same settings, and weights of its own."""
     made = copy(layer)
     vars(made).update(__facts__=Facts(), __weights__=())
     for name, value in vars(layer).items():
         if isinstance(value, Layer):
-            vars(made)[name] = _clone(value)
+            vars(made)[name] = clone(value)
         elif name == "cells":
-            vars(made)[name] = list(map(_clone, value))
+            vars(made)[name] = list(map(clone, value))
     return made
 
 

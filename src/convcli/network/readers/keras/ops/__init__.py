@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from convcli.network.readers.keras.framework.stock import ACTIVATIONS
+from convcli.network.readers.keras.framework.activations import ACTIVATIONS
 from convcli.network.readers.keras.framework.tensors import KerasTensor, as_tensor
-from convcli.network.readers.keras.ops import arithmetic, constants, images, shapes
+from convcli.network.readers.keras.ops import arithmetic, constants, formulas, images, older, shapes
 from convcli.network.readers.keras.ops.arithmetic import OPERATORS
 from convcli.network.readers.python.language.values import Unknown
 
@@ -26,15 +26,18 @@ _POINTWISE = """
     cos tan sinh cosh floor ceil round clip clip_by_value clip_by_norm logical_not isnan is_nan
     l2_normalize normalize dropout cumsum cumprod flip reverse roll sort argsort tril triu band_part
     real imag stop_gradient nan_to_num lrn local_response_normalization per_image_standardization
-    batch_normalization bias_add flip_left_right flip_up_down ensure_shape check_numerics
+    bias_add flip_left_right flip_up_down ensure_shape check_numerics
     angle arctan atan arccos acos arcsin asin random_flip_left_right
     random_flip_up_down random_brightness
     random_contrast random_saturation random_hue adjust_brightness adjust_contrast rgb_to_hsv
     hsv_to_rgb rgb_to_yuv convert_image_dtype rms_normalization layer_normalization
+    is_inf isinf is_finite isfinite conj erfc erfinv lgamma digamma asinh acosh atanh arctanh rint
+    fftshift ifftshift mfccs_from_log_mel_spectrograms yuv_to_rgb adjust_gamma adjust_hue
+    adjust_saturation inv cholesky alpha_dropout
 """
 _ELEMENTWISE = """
     maximum minimum equal not_equal less less_equal greater greater_equal logical_and logical_or
-    squared_difference divide_no_nan atan2 arctan2 complex multiply_no_nan
+    squared_difference divide_no_nan atan2 arctan2 complex multiply_no_nan logical_xor xlogy
 """
 SHARED: Functions = {
     **_each(f"{_POINTWISE} {' '.join(ACTIVATIONS)}", arithmetic.pointwise),
@@ -63,10 +66,12 @@ SHARED: Functions = {
         vars(shapes).__getitem__,
     ),
     **_each(
-        "norm moments where matmul einsum tensordot dot batch_dot top_k outer cond",
+        "norm moments where matmul einsum tensordot dot batch_dot top_k outer cond "
+        "batch_normalization",
         vars(arithmetic).__getitem__,
     ),
     **_each("eye linspace meshgrid", vars(constants).__getitem__),
+    **_all("separable_conv separable_conv2d", images.separable_conv),
     "pow": arithmetic.elementwise("power"),
     **_all("fft ifft fft2 ifft2 fft2d ifft2d", arithmetic.fft),
     **_all("crop_to_bounding_box pad_to_bounding_box", images.crop_to_box),
@@ -83,14 +88,36 @@ SHARED: Functions = {
     "grayscale_to_rgb": images.with_channels(3),
     **_all("ndim rank", lambda x: as_tensor(x).ndim),
 }
+_CROSSENTROPIES: Functions = {
+    "binary_crossentropy": lambda target, output, from_logits=False: SHARED["subtract"](
+        target, output
+    ),
+    "categorical_crossentropy": formulas.LOSSES["categorical_crossentropy"],
+}
 TENSORFLOW: Functions = {
     **SHARED,
-    **_each("argmax argmin", lambda name: arithmetic.arg_reduction(name, 0)),
-    "stft": lambda signals, *args, **options: arithmetic.stft(signals, *args, **options),
+    **formulas.TENSORFLOW,
+    **formulas.SIGNAL,
+    **_each("argmax argmin", older.argument_of),
+    **_each("count_nonzero reduce_euclidean_norm", arithmetic.reduction),
+    **_each(
+        "normalize matvec max_pool_with_argmax atrous_conv2d strided_slice image_gradients",
+        vars(older).__getitem__,
+    ),
+    **_all("conv1d_transpose conv2d_transpose conv3d_transpose", images.conv_transpose_to),
+    **_all("hann_window hamming_window", older.window),
+    **_all("linear_to_mel_weight_matrix", older.mel_matrix),
+    "to_float": lambda x, name=None: arithmetic.cast(x, "float32"),
+    "to_int32": lambda x, name=None: arithmetic.cast(x, "int32"),
 }
 KERAS_OPS: Functions = {
     **SHARED,
-    **_each("argmax argmin", lambda name: arithmetic.arg_reduction(name, None)),
+    **_each("argmax argmin count_nonzero", arithmetic.reduction),
+    **formulas.KERAS_OPS,
+    **_CROSSENTROPIES,
+    "append": lambda x1, x2, axis=None: shapes.concatenate([x1, x2], axis),
+    "hstack": lambda xs: shapes.concatenate(xs, min(1, as_tensor(xs[0]).ndim - 1)),
+    "conv_transpose": images.conv_transpose,
     "shape": shapes.static_shape,
     "split": shapes.split_at,
     "get_item": shapes.index,
@@ -98,24 +125,33 @@ KERAS_OPS: Functions = {
 }
 BACKEND: Functions = {
     **SHARED,
-    **_each("argmax argmin", lambda name: arithmetic.arg_reduction(name, -1)),
+    **_each("argmax argmin", lambda name: older.argument_of(name, -1)),
     "int_shape": lambda x: as_tensor(x).shape,
     "concatenate": lambda tensors, axis=-1: shapes.concatenate(tensors, axis),
     "flatten": KERAS_OPS["ravel"],
     "batch_flatten": lambda x: shapes.reshape(x, [shapes.shape(x)[0], -1]),
     "repeat": lambda x, n: shapes.repeat(shapes.expand_dims(x, 1), n, 1),
-    "resize_images": lambda x, height_factor, width_factor, *args, **options: images.resize(
-        x, [shapes.shape(x)[1] * height_factor, shapes.shape(x)[2] * width_factor], "nearest"
+    "resize_images": older.scale_images,
+    **_all("pool2d pool3d", older.pool),
+    **_all("zeros ones random_normal_variable random_uniform_variable", older.make_weights),
+    "temporal_padding": lambda x, padding=(1, 1): images.pad_maps(x, padding, "channels_last"),
+    "spatial_3d_padding": lambda x, padding=1, data_format=None: images.pad_maps(
+        x, padding, data_format
     ),
+    **_CROSSENTROPIES,
     "ctc_batch_cost": lambda y_true, y_pred, *lengths, **named: shapes.expand_dims(
         SHARED["sum"](y_pred, [1, 2])
     ),
     "spatial_2d_padding": lambda x, padding=((1, 1), (1, 1)), data_format=None: images.pad_maps(
         x, padding, data_format
     ),
-    "switch": arithmetic.where,
+    "switch": older.switch,
     "in_train_phase": lambda x, alt, training=None: alt() if callable(alt) else alt,
 }
+
+
+def between_layers(functions: Functions) -> Functions:
+    return {name: older.noting_version(function) for name, function in functions.items()}
 
 
 def _method(function: Callable[..., Any], is_reflected: bool = False) -> Callable[..., Any]:

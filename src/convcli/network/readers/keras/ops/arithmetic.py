@@ -19,6 +19,7 @@ from convcli.network.readers.keras.framework.tensors import (
 )
 from convcli.network.readers.keras.ops import constants, shapes
 from convcli.network.readers.keras.ops.operation import operation
+from convcli.network.readers.keras.ops.sizes import Sizes
 from convcli.network.readers.keras.table import rules
 from convcli.network.readers.keras.table.settings import Settings, whole, wholes
 from convcli.network.readers.python.language import operators
@@ -47,8 +48,11 @@ def pointwise(kind: str) -> Function:
     def apply(x: Any, *args: Any, **options: Any) -> Any:
         if kind in _OF_A_NUMBER and _are_numbers(x):
             return _OF_A_NUMBER[kind](x)
+        if kind in _OF_A_NUMBER and isinstance(x, Sizes):
+            return Sizes(list(map(apply, x)))
         return emit(layers.Activation(kind), x)
 
+    vars(apply)["keeps_shape"] = True
     return apply
 
 
@@ -59,6 +63,8 @@ def elementwise(kind: str) -> Function:
             return operators.apply(OPERATORS[kind], x, y, current())
         if _are_numbers(x, y) and kind in ("maximum", "minimum"):
             return _OF_NUMBERS[kind[:3]](x, y)
+        if kind in OPERATORS and Sizes in (type(x), type(y)):
+            return operators.apply(OPERATORS[kind], x, y, current())
         return emit(layers.Elementwise(kind, channel_axis=-1), x, y)
 
     return apply
@@ -76,21 +82,15 @@ def reduction(kind: str) -> Function:
     return apply
 
 
-def arg_reduction(kind: str, usual_axis: int | None) -> Function:
-    @operation
-    def apply(x: Any, axis: Any = usual_axis, *, keepdims: Any = False) -> Any:
-        return reduction(kind)(x, axis, keepdims)
-
-    return apply
-
-
 @operation
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     return reduction("norm")(x, axis, keepdims)
 
 
 @operation
-def moments(x: Any, axes: Any, *, keepdims: Any = False, **options: Any) -> Any:
+def moments(x: Any, axes: Any, *args: Any, keepdims: Any = False, **options: Any) -> Any:
+    """TensorFlow has `shift` before keepdims."""
+    keepdims = next((one for one in args if isinstance(one, bool)), keepdims)
     return reduction("mean")(x, axes, keepdims), reduction("var")(x, axes, keepdims)
 
 
@@ -99,7 +99,9 @@ def cast(x: Any, dtype: Any = None, **options: Any) -> Any:
     """Also whatever makes a tensor of its argument, or hands it on."""
     if isinstance(x, int | float) and isinstance(dtype, str):
         return int(x) if "int" in dtype else float(x)
-    if _are_numbers(x) or isinstance(x, TensorShape) or is_tensor(x):
+    if isinstance(x, TensorShape):
+        return Sizes([cast(count, dtype) for count in x])
+    if _are_numbers(x) or is_tensor(x):
         return x
     if isinstance(x, list | tuple) and any(map(is_tensor, x)):
         return shapes.stack(x)
@@ -121,6 +123,14 @@ def join_all(x: Any, *others: Any, **options: Any) -> Any:
 
 
 @operation
+def batch_normalization(x: Any, *args: Any, **options: Any) -> Any:
+    """TensorFlow's broadcasts its statistics. The others' are vectors along an axis."""
+    others = [one for one in (*args, *options.values()) if is_tensor(one)]
+    spread = [one for one in others if len(dims_of(one)) > 1]
+    return emit(layers.Elementwise("batch_normalization", -1), x, *spread)
+
+
+@operation
 def where(condition: Any, x: Any = None, y: Any = None, x1: Any = None) -> Any:
     if y is None:
         return current().unknown("The size of where's result depends on the data", "data")
@@ -133,8 +143,15 @@ def like(x: Any, *args: Any, **options: Any) -> Any:
 
 
 @operation
-def matmul(x: Any, y: Any, transpose_a: Any = False, transpose_b: Any = False) -> Any:
-    pairs = ((x, transpose_a), (y, transpose_b))
+def matmul(
+    x: Any,
+    y: Any,
+    transpose_a: Any = False,
+    transpose_b: Any = False,
+    adjoint_a: Any = False,
+    adjoint_b: Any = False,
+) -> Any:
+    pairs = ((x, transpose_a or adjoint_a), (y, transpose_b or adjoint_b))
     return emit(layers.MatMul(), *(shapes.swapaxes(t, -1, -2) if flip else t for t, flip in pairs))
 
 
@@ -177,15 +194,6 @@ def fft(x: Any) -> Any:
     if isinstance(x, tuple | list):
         return tuple(emit(Operation("fft", (dims_of(x[0]),) * 2), *x))
     return emit(Operation("fft", (dims_of(x),)), x)
-
-
-@operation
-def stft(x: Any, frame_length: Any, frame_step: Any, fft_length: Any = None) -> Any:
-    """TensorFlow's, which pads nothing."""
-    *batch, samples = dims_of(x)
-    frames = samples and max(0, (samples - whole(frame_length, "frame_length")) // frame_step + 1)
-    points = fft_length or 1 << (frame_length - 1).bit_length()
-    return emit(Operation("stft", ((*batch, frames, points // 2 + 1),)), x)
 
 
 @operation

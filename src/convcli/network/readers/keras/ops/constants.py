@@ -9,6 +9,7 @@ from convcli.network.layers.base import count_cells
 from convcli.network.readers.keras.framework.tensors import (
     constant,
     dims_of,
+    is_tensor,
 )
 from convcli.network.readers.keras.ops.operation import operation, read_sizes
 
@@ -20,8 +21,11 @@ def filled(shape: Any = (), *args: Any, **options: Any) -> Any:
 
 
 @operation
-def eye(rows: Any, columns: Any = None, *args: Any) -> Any:
-    return constant(read_sizes([rows, rows if columns is None else columns], 0))
+def eye(num_rows: Any, num_columns: Any = None, batch_shape: Any = None, *args: Any) -> Any:
+    """Where TensorFlow has the batch, the others have a type or a diagonal."""
+    batch = batch_shape if isinstance(batch_shape, list | tuple) or is_tensor(batch_shape) else ()
+    sides = [num_rows, num_rows if num_columns is None else num_columns]
+    return constant(read_sizes([batch, sides], 0))
 
 
 @operation

@@ -11,14 +11,15 @@ from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import Unknown, UnknownError, known
 
 _FIRST = ("x", "x1", "input", "inputs", "tensor", "input_tensor", "value", "values", "tensors", "a",
-          "images", "image", "features", "logits", "params", "xs", "t", "indices")  # fmt: skip
+          "images", "image", "features", "logits", "params", "xs", "t", "indices",
+          "signals", "signal", "stfts", "lengths", "diagonal")  # fmt: skip
 _SYNONYMS = {
     "keep_dims": "keepdims", "newshape": "shape", "perm": "axes", "pattern": "axes", "dim": "axis",
     "multiples": "repeats", "rep": "repeats", "paddings": "pad_width", "x2": "y", "b": "y",
     "num_or_size_splits": "parts", "indices_or_sections": "parts", "depth": "num_classes",
     "reduction_indices": "axis", "dims": "shape", "sizes": "size", "ksize": "pool_size",
     "filters": "kernel", "filter": "kernel", "dilations": "dilation_rate", "limit": "stop",
-    "delta": "step", "rates": "dilation_rate",
+    "delta": "step", "rates": "dilation_rate", "M": "num_columns",
 }  # fmt: skip
 
 
@@ -38,7 +39,7 @@ def operation(function: Callable[..., Any]) -> Callable[..., Any]:
         keywords = {
             name if name in names else _SYNONYMS.get(name, name): value
             for name, value in given.items()
-            if name in names or name in _SYNONYMS or not (name in _IDLE or value is None)
+            if name in (*names, "axis", *_SYNONYMS) or not (name in _IDLE or value is None)
         }
         if not takes_any and (unread := keywords.keys() - {*names}):
             raise UnknownError(current().unknown(f"The argument {min(unread)[:40]} is not read"))

@@ -20,6 +20,7 @@ from convcli.network.readers.keras.framework.tensors import (
     is_tensor,
 )
 from convcli.network.readers.keras.ops.operation import operation, read_sizes
+from convcli.network.readers.keras.ops.sizes import Sizes
 from convcli.network.readers.keras.table.settings import whole, wholes
 from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import known
@@ -29,14 +30,14 @@ def shape(x: Any = None, *args: Any, **options: Any) -> Any:
     """Of a symbol, a size that is None is itself a symbol, known when the model runs."""
     x = as_tensor(next(iter(options.values())) if x is None else x)
     if has_symbols(x):
-        return TensorShape(note_call(shape, [x], {}).result)
+        return Sizes(note_call(shape, [x], {}).result)
     left_open = current().unknown(OPEN_SIZE, "number")
-    return TensorShape([left_open if count is None else count for count in dims_of(x)])
+    return Sizes([left_open if count is None else count for count in dims_of(x)])
 
 
 def static_shape(x: Any) -> Any:
     """Keras 3's ops.shape, which gives plain numbers where it can."""
-    return as_tensor(x).shape if has_symbols(x) else shape(x)
+    return as_tensor(x).shape if has_symbols(x) else TensorShape(shape(x))
 
 
 @operation
@@ -77,7 +78,7 @@ def expand_dims(x: Any, axis: Any = -1) -> Any:
 def squeeze(x: Any, axis: Any = None) -> Any:
     sizes = dims_of(x)
     ones = [place for place, count in enumerate(sizes) if count == 1]
-    gone = ones if axis is None else [axis_index(n, len(sizes)) for n in wholes(axis, "axis")]
+    gone = ones if axis in (None, []) else [axis_index(n, len(sizes)) for n in wholes(axis, "axis")]
     if any(sizes[place] not in (1, None) for place in gone):
         raise misfit(f"Axis {axis} of {show(sizes)} is not of size 1.", "squeeze")
     kept = tuple(count for place, count in enumerate(sizes) if place not in gone)
@@ -87,14 +88,14 @@ def squeeze(x: Any, axis: Any = None) -> Any:
 @operation
 def concatenate(x: Any, axis: Any = 0) -> Any:
     if not any(map(is_tensor, flatten(x))) and all(isinstance(one, list | tuple) for one in x):
-        return TensorShape([count for one in x for count in one])
+        return Sizes([count for one in x for count in one])
     return emit(layers.Concat(whole(axis, "axis", -99), channel_axis=-1), *x)
 
 
 @operation
 def stack(x: Any, axis: Any = 0) -> Any:
     if not any(is_tensor(one) or isinstance(one, list | tuple) for one in x):
-        return TensorShape(x)
+        return Sizes(x)
     if len({*map(dims_of, x)}) > 1:
         raise misfit(f"Its inputs differ: {', '.join(show(dims_of(t)) for t in x[:4])}.", "stack")
     sizes = list(dims_of(x[0]))
@@ -186,12 +187,16 @@ def take(x: Any, indices: Any, axis: Any = None, batch_dims: Any = 0) -> Any:
 
 
 @operation
-def gather(x: Any, indices: Any, *, axis: Any = None, batch_dims: Any = 0) -> Any:
+def gather(
+    x: Any, indices: Any, validate_indices: Any = None, axis: Any = None, batch_dims: Any = 0
+) -> Any:
     return take(x, indices, batch_dims if axis is None else axis, batch_dims)
 
 
 @operation
-def one_hot(x: Any, num_classes: Any, *, axis: Any = -1, **values: Any) -> Any:
+def one_hot(x: Any, num_classes: Any, *fills: Any, axis: Any = -1, **values: Any) -> Any:
+    if len(fills) not in (0, 2) or not all(isinstance(one, int | float) for one in fills):
+        return current().unknown("These arguments of one_hot are not read", "data")
     sizes = list(dims_of(x))
     sizes.insert(axis_index(axis or -(axis is None), len(sizes) + 1), whole(num_classes, "depth"))
     return emit(Operation("one_hot", (tuple(sizes),)), x)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from convcli.network.layers import Layer
-from convcli.network.readers.keras.table import rules, sequences
+from convcli.network.readers.keras.table import rules, sequences, vocabularies
 from convcli.network.readers.keras.table.settings import Settings
 
 Rule = Callable[[Settings, rules.Shapes], Layer]
@@ -101,6 +101,8 @@ _add("Resizing", "upsample", rules.resize,
      f"fill_mode=None fill_value=0 antialias=False {_FORMAT}")
 _add("CenterCrop", "crop", rules.resize, f"height width {_FORMAT}")
 _add("RandomCrop", "crop", rules.resize, f"height width seed=None {_FORMAT}")
+_add("RandomHeight", "randomheight", rules.unchanged, ANY)
+_add("RandomWidth", "randomwidth", rules.unchanged, ANY)
 
 _add("Dense", "dense", rules.dense, f"units {_TAIL} {_KERNEL} {_ADAPTED}")
 _add("EinsumDense", "dense", rules.einsum_dense,
@@ -152,18 +154,18 @@ _add("Attention", "attention", sequences.attention,
 _add("AdditiveAttention", "attention", sequences.attention,
      "use_scale=True dropout=0 * causal=False seed=None", _SCORE)
 
-_add("TextVectorization", "vectorize", sequences.text_vectorization,
+_add("TextVectorization", "vectorize", vocabularies.text_vectorization,
      "max_tokens=None standardize=None split=None ngrams=None output_mode='int' "
      f"output_sequence_length=None pad_to_max_tokens=False * ragged=False {_VOCABULARY}")
-_add("CategoryEncoding", "encode", sequences.category_encoding,
+_add("CategoryEncoding", "encode", vocabularies.category_encoding,
      "num_tokens=None output_mode='multi_hot' sparse=False")
 for _name in ("StringLookup", "IntegerLookup"):
-    _add(_name, "lookup", sequences.lookup,
+    _add(_name, "lookup", vocabularies.lookup,
          "max_tokens=None num_oov_indices=1 mask_token=None oov_token=None * invert=False "
          f"output_mode='int' pad_to_max_tokens=False vocabulary_dtype=None salt=None {_VOCABULARY}")
-_add("Hashing", "lookup", sequences.lookup,
+_add("Hashing", "lookup", vocabularies.lookup,
      "num_bins mask_value=None salt=None output_mode='int' sparse=False")
-_add("Discretization", "lookup", sequences.lookup,
+_add("Discretization", "lookup", vocabularies.lookup,
      "bin_boundaries=None num_bins=None epsilon=0.01 output_mode='int' sparse=False")
 _add("STFTSpectrogram", "spectrogram", sequences.stft_spectrogram,
      "mode='log' frame_length=256 frame_step=None fft_length=None window=None periodic=False "

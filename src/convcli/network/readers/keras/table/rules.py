@@ -50,7 +50,7 @@ def conv(s: Settings, shapes: Shapes) -> Layer:
     maps_of(s, shapes[0])
     return layers.Conv(
         s.kernel_size,
-        geometry_of(s, may_be_causal=hasattr(s, "groups")),
+        geometry_of(s, may_be_causal=hasattr(s, "filters") and s.kind == "conv"),
         s.dims,
         is_last(s),
         getattr(s, "filters", None),
@@ -171,7 +171,8 @@ def norm(s: Settings, shapes: Shapes) -> Layer:
 def normalization(s: Settings, shapes: Shapes) -> Layer:
     """It stores the mean and variance that it adapts to, and a count, unless they are given."""
     shape, axes = shapes[0], () if s.axis is None else wholes(s.axis, "axis")
-    cells = prod(_stated(shape[axis_index(axis, len(shape))]) for axis in axes)
+    own = s.adapted if s.adapted and len(s.adapted) == len(shape) else shape
+    cells = prod(_stated(own[axis_index(axis, len(own))]) for axis in axes)
     return Worked(s.kind, LayerInfo((shape,), buffers=(2 * cells + 1) * (s.mean is None)))
 
 

@@ -1,4 +1,4 @@
-"""The rules of recurrent layers, attention, and what turns text and sound into sequences."""
+"""The rules of recurrent layers, attention, and what turns sound into sequences."""
 
 from convcli.errors import ConvError, listed
 from convcli.geometry import Geometry
@@ -9,7 +9,6 @@ from convcli.network.readers.keras.table import rules
 from convcli.network.readers.keras.table.rules import Shapes, Worked
 from convcli.network.readers.keras.table.settings import (
     Settings,
-    UnreadSettingError,
     whole,
     wholes,
     word,
@@ -114,30 +113,6 @@ def attention(s: Settings, shapes: Shapes) -> Layer:
     banks = (Bank((1,), weights),) * bool(weights)
     products = info.products[mode != "dot" :]
     return Worked(s.kind, info._replace(outputs=outputs, banks=banks, products=products))
-
-
-def text_vectorization(s: Settings, shapes: Shapes) -> Layer:
-    if s.output_mode == "int" and s.output_sequence_length:
-        return layers.Operation(s.kind, ((shapes[0][0], s.output_sequence_length),))
-    if s.output_mode == "int":
-        return layers.Operation(s.kind, ((shapes[0][0], None),))
-    if not s.pad_to_max_tokens or s.output_mode in ("tf_idf", "tf-idf"):
-        raise UnreadSettingError("Its size is that of its vocabulary, which depends on the data.")
-    return layers.Operation(s.kind, ((shapes[0][0], whole(s.max_tokens, "max_tokens")),))
-
-
-def category_encoding(s: Settings, shapes: Shapes) -> Layer:
-    shape = shapes[0]
-    mode = word(s.output_mode, "output_mode", ["one_hot", "multi_hot", "count", "binary"])
-    adds_axis = mode == "one_hot" and (shape[-1:] != (1,) or len(shape) == 1)
-    tokens = whole(s.num_tokens, "num_tokens")
-    return layers.Operation(s.kind, ((*(shape if adds_axis else shape[:-1]), tokens),))
-
-
-def lookup(s: Settings, shapes: Shapes) -> Layer:
-    if s.output_mode != "int":
-        raise UnreadSettingError("Its size is that of its vocabulary, which is not read.")
-    return layers.Activation(s.kind)
 
 
 def stft_spectrogram(s: Settings, shapes: Shapes) -> Layer:

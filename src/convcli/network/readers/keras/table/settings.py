@@ -8,7 +8,7 @@ from typing import Any
 
 from convcli import limits
 from convcli.errors import ConvError, listed, quoted, suggestion
-from convcli.network.readers.python.language.values import MISSING, known
+from convcli.network.readers.python.language.values import MISSING, Unknown, known
 
 Settings = SimpleNamespace  # checked values by name, with the layer's `dims`
 Check = Callable[[Any, str, int], Any]  # from a value, its name and the layer's dims
@@ -70,8 +70,17 @@ def check_settings(values: Mapping[str, Any], dims: int) -> dict[str, Any]:
     }
 
 
+def decides_size(name: str) -> bool:
+    return name in ("padding", "cropping", "groups", "target_shape", *_CHECKS) and name != "rate"
+
+
+def _ask_for(value: Any) -> None:
+    """Insist on a setting, by the name under which --set can give it."""
+    known(value.as_wanted() if isinstance(value, Unknown) else value)
+
+
 def whole(value: Any, name: str, least: int = 1) -> int:
-    known(value)
+    _ask_for(value)
     if not isinstance(value, int) or isinstance(value, bool):
         fix = " Divide with //, not /." if isinstance(value, float) else ""
         raise ConvError(f"{name} must be a whole number, not {quoted(value)}.{fix}")
@@ -107,7 +116,7 @@ def sides(value: Any, name: str, dims: int) -> tuple[tuple[int, int], ...]:
 
 
 def word(value: Any, name: str, words: Sequence[str]) -> str:
-    known(value)
+    _ask_for(value)
     if not isinstance(value, str) or value.lower() not in words:
         raise ConvError(f"{name} must be {listed(map(repr, words))}, not {quoted(value)}.")
     return value.lower()
