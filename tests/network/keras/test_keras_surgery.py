@@ -138,3 +138,18 @@ def test_a_size_from_data_is_asked_for_by_name(model, term, value, count):
         params(net=net)
     assert f"--set '{term}=VALUE'" in str(caught.value)
     assert params(net=net, set={term: value}).params == count
+
+
+def test_a_mask_may_change_no_shape():
+    net = f"""{HEAD}
+class Own(Layer):
+    def call(self, x, mask=None): return x if mask is None else RESULT
+{ROW.format("Embedding(9, 3, mask_zero=True), Own()")}"""
+    assert shape(net=net.replace("RESULT", "x * mask[..., None]")).outputs == [[None, 4, 3]]
+    with pytest.raises(ConvError, match="whether there is a mask"):
+        shape(net=net.replace("RESULT", "x[:, 0]"))
+
+
+def test_a_clone_is_no_second_model_to_choose():
+    net = HEAD + ROW.format("RepeatVector(2), Bidirectional(LSTM(4)), Dense(1)")
+    assert params(net=f"{net}\ntarget = clone_model(model)").params == 288 + 9

@@ -18,6 +18,7 @@ from convcli.network.readers.keras.framework.conventions import (
     snake_case,
     supply_modes,
 )
+from convcli.network.readers.keras.framework.masks import doubt_mask
 from convcli.network.readers.keras.framework.tensors import (
     KerasTensor,
     TensorShape,
@@ -138,7 +139,7 @@ class Layer(ModelPart):
             result = self.call(*args, **keywords)
         if isinstance(result, Unknown) and isinstance(type(self).compute_output_shape, Function):
             return self.__take_its_word__(inputs, self.compute_output_shape, result)
-        return result
+        return doubt_mask(self, args, keywords, result)
 
     def __take_its_word__(self, inputs: Any, stated: Any, doubt: Unknown) -> Any:
         """Its code cannot be read, but it states the shape that it gives."""

@@ -183,12 +183,15 @@ class Lambda(Layer):
 def clone(layer: Any) -> Any:
     """Another with the same settings, and weights of its own."""
     made = copy(layer)
-    vars(made).update(__facts__=Facts(), __weights__=())
+    vars(made)["__facts__"] = Facts()
+    vars(made).pop("__weights__", None)
     for name, value in vars(layer).items():
         if isinstance(value, Layer):
             vars(made)[name] = clone(value)
         elif name == "cells":
             vars(made)[name] = list(map(clone, value))
+    if isinstance(made, Bidirectional):
+        made.layer = made.forward_layer
     return made
 
 
