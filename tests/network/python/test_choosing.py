@@ -142,3 +142,37 @@ def test_settings_come_back_from_wandb():
     text = "import wandb\nwandb.init(config={'width': 6})\nnet = Net(wandb.config.width)"
     assert params(net=HEAD + NET + text).params == 6
     assert "--set wandb.config.depth" in refusal(HEAD + NET + text.replace(".width", ".depth"))
+
+
+def test_models_that_no_variable_holds():
+    text = KERAS + "def build(n):\n    x = Input((1,))\n    return keras.Model(x, Dense(n)(x))\n"
+    assert params(net=text + "build(2).summary()").params == 4
+    text += "build(2).summary()\nprint(build(n=3))"
+    assert "build(2) and build(n=3)" in refusal(text)
+    assert params(net=text, model="build(n=3)").params == 6
+    assert params(net=HEAD + NET + "data.Trainer().fit(Net(5))").params == 5
+
+
+def test_a_mere_list_of_layers_is_no_rival():
+    assert params(net=HEAD + NET + "trial = nn.ModuleList([nn.PReLU()])\nnet = Net(4)").params == 4
+
+
+def test_a_class_within_a_method_can_be_named():
+    text = HEAD + "class Robot:\n    def start(self):" + NET.replace("\n", "\n        ")
+    assert params(net=text, model="Net(3)").params == 3
+
+
+def test_a_call_that_unpacks_its_inputs_asks_for_their_sizes():
+    text = (
+        KERAS
+        + """
+class Critic(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.first, self.last = Dense(4), Dense(1)
+    def call(self, inputs):
+        state, action = inputs
+        return self.last(keras.ops.concatenate([self.first(state), action], -1))"""
+    )
+    assert "give SIZE" in refusal(text)
+    assert params(["5", "2"], net=text).params == 24 + 7

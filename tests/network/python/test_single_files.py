@@ -184,7 +184,13 @@ def test_a_mismatch_on_a_way_that_may_not_be_taken_is_not_blamed_on_the_model():
 
 @pytest.mark.parametrize(
     "slip",
-    ["prices = table[‘Open’]", "Now we train it.", "def f():\n    score = 1 2", "a, b = 1 2"],
+    [
+        "prices = table[‘Open’]",
+        "Now we train it.",
+        "def f():\n    score = 1 2",
+        "a, b = 1 2",
+        "wit\nh open('a') as file:\n    rows = file.read()",
+    ],
 )
 def test_a_slip_that_the_model_does_not_need_is_left_out(slip):
     summary = params(net=f"{HEAD}net = nn.Linear(2, 3)\n{slip}")

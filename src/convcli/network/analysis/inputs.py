@@ -150,7 +150,7 @@ def _is_flat(size: SizeLike, model: Model, options: SizingOptions) -> bool:
     if not dims or len(dims) > 1 or options.stated_dims or options.channels:
         return False
     try:
-        nodes = model.trace([(1, *dims)]).nodes
+        nodes = model.trace([(1, *(parse_dims(one) or ())) for one in options.sizes]).nodes
     except ConvError as error:
         nodes = error.graph.nodes if isinstance(error, LayerError) else ()
     first = next(

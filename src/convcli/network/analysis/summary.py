@@ -37,6 +37,9 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
         summary = measure(model, shapes, layout)
     except ConvError as error:
         is_example = not (need_sizes or options.sizes or model.declares_inputs)
+        is_blind = is_example and model.has_own_order and not (model.inputs or model.unsized)
+        if is_blind and "SIZE" not in str(error):
+            raise ConvError(f"This model does not state its input, so give SIZE. {error}") from None
         if not (model.unsized and (model.doubt or is_example)):
             raise
         cause = str(error)

@@ -36,6 +36,8 @@ def read(
     with script.run.active(), explained(script.run):
         script.start_afresh()
         script.execute(statements)
+        if "import" in text:  # among pasted lines, each model is applied in turn
+            script.name_unnamed()
         if model is not None:
             script.start_afresh()
         script.run.work = 0

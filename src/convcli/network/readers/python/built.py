@@ -12,9 +12,14 @@ _MOST_VARIABLES = 200
 
 
 def find_built(script: Script) -> dict[str, Any]:
-    """The models as the file leaves them. Those of one name are numbered: model#1, model#2."""
+    """The models as the file leaves them."""
     live = {(name, id(value)) for name, values in script.variables.items() for value in values}
-    kept = _distinct([x for x in script.history if (x.name, id(x.value)) in live], script)
+    return name_each([one for one in script.history if (one.name, id(one.value)) in live], script)
+
+
+def name_each(found: Sequence[Assigned], script: Script) -> dict[str, Any]:
+    """The distinct models. Those of one name are numbered: model#1, model#2."""
+    kept = _distinct(found, script)
     names = [one.name for one in kept]
     return {
         one.name if names.count(one.name) == 1 else label(one, script): one.value for one in kept
@@ -38,6 +43,18 @@ def find_replaced(script: Script, model: Any) -> list[Assigned]:
 def label(assigned: Assigned, script: Script) -> str:
     values = [id(one.value) for one in script.history if one.name == assigned.name]
     return f"{assigned.name}#{[*dict.fromkeys(values)].index(id(assigned.value)) + 1}"
+
+
+def keep_whole(built: dict[str, Any]) -> dict[str, Any]:
+    """Without single layers, and without mere lists of layers beside something that runs."""
+    whole = {name: one for name, one in built.items() if not is_single(one)}
+    return {name: one for name, one in whole.items() if _may_run(one)} or whole
+
+
+def _may_run(model: Any) -> bool:
+    kind = type(model)
+    is_stock_layer = isinstance(model, ModelPart) and not source_of(kind)
+    return not is_stock_layer or hasattr(model, "forward") or hasattr(kind, "call")
 
 
 def is_single(value: Any) -> bool:

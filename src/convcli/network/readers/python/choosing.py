@@ -8,7 +8,14 @@ from typing import Any
 
 from convcli.errors import ConvError, UsageError, listed, quoted, suggestion
 from convcli.network.readers.python import arguments, exploring, fragments
-from convcli.network.readers.python.built import find_built, find_replaced, is_single, label
+from convcli.network.readers.python.built import (
+    find_built,
+    find_replaced,
+    is_single,
+    keep_whole,
+    label,
+    name_each,
+)
 from convcli.network.readers.python.candidates import (
     find_definitions,
     find_roots,
@@ -29,24 +36,27 @@ from convcli.network.readers.python.standard.builtins import invoke
 
 _MOST_LISTED = 12
 _UNDEFINED = r"There is no|\S+ may come from"
-_VARIABLE = r"\w+(#\d+)?"
+_VARIABLE = r"\w+|.*#\d+"
 
 
 def choose_named(script: Script, expression: str) -> ModelPart:
     name = expression.strip()
-    if re.fullmatch(_VARIABLE, name) and script.scope.find(name) is MISSING:
-        for is_explored in (False, True):
-            exploring.explore(script) if is_explored else None
-            held = [one for one in script.history if name in (one.name, label(one, script))]
-            if held and len(script.variables.get(name, ())) <= 1:
-                return _build(name, held[-1].value, script)
+    is_variable = re.fullmatch(_VARIABLE, name) or name in script.variables
+    if is_variable and script.scope.find(name) is MISSING:
+        if not _find_held(name, script):
+            exploring.explore(script)
+        if held := _find_held(name, script):
+            return _build(*_only(held, script), script)
+        if "#" in name:
+            raise UsageError(f"The file has no model {quoted(name)}.")
     scope = Scope(script.run, _Option(script.scope.source.path), script.scope)
     for name, values in script.variables.items():  # those of functions too, such as main's
         if not isinstance(script.scope.find(name), ModelPart | Function | type):
             scope.names[name] = values[-1] if len(values) == 1 else script.scope.find(name)
     scope.names = {name: value for name, value in scope.names.items() if value is not MISSING}
+    exploring.define_inner(tree := _parse(expression), scope, script)
     script.run.source, script.run.line = scope.source, 1
-    arguments.check_values(tree := _parse(expression), scope)
+    arguments.check_values(tree, scope)
     known = [*script.variables, *find_definitions(script)]
     with script.variables_apart():
         value = evaluate(tree, scope)
@@ -57,9 +67,16 @@ def choose_named(script: Script, expression: str) -> ModelPart:
     raise UsageError(f"The file has no model {quoted(value.path.rstrip('()'))}.{hint}")
 
 
+def _find_held(name: str, script: Script) -> dict[str, Any]:
+    """What a function's variable held, or a numbered one."""
+    held = [one for one in script.history if name in (one.name, label(one, script))]
+    live = script.variables.get(name)
+    return name_each([x for x in held if live is None or any(x.value is y for y in live)], script)
+
+
 def _parse(expression: str) -> ast.expr:
     try:
-        return ast.parse(expression[:10_000].strip().replace("#", "_"), mode="eval").body
+        return ast.parse(expression[:10_000].strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise UsageError(
             f"Cannot read --model {quoted(expression)}. "
@@ -75,7 +92,7 @@ class _Option(SourceFile):
 def choose(script: Script) -> tuple[ModelPart, str]:
     """The model, and a note if the reader might wonder which it was."""
     built, definitions = find_built(script), find_definitions(script)
-    whole = {name: one for name, one in built.items() if not is_single(one)}
+    whole = keep_whole(built)
     unread = {
         name: one for name, one in script.unread_models.items() if name not in script.variables
     }
@@ -196,9 +213,9 @@ def _build(name: str, value: Any, script: Script, others: Sequence[str] = ()) ->
 
 def _find_kept(name: str, result: Any, script: Script) -> Any:
     """The model of a function that trains what it builds, or of an agent that holds one."""
-    if not exploring.find_whole(script):
+    if not keep_whole(find_built(script)):
         exploring.follow_methods(name, result, script)
-    if len(kept := exploring.find_whole(script) or find_built(script)) == 1:
+    if len(kept := keep_whole(built := find_built(script)) or built) == 1:
         ((inner, model),) = kept.items()
         script.run.notes.append(f"The model is {inner}, which {name} builds.")
         return model

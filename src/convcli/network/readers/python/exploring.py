@@ -1,14 +1,16 @@
 """The models that a file would build, if its functions were called."""
 
+import ast
 from collections.abc import Iterator
 from typing import Any
 
 from convcli.network.readers.python import arguments
-from convcli.network.readers.python.built import find_built, is_single
+from convcli.network.readers.python.built import find_built, keep_whole
 from convcli.network.readers.python.candidates import find_builders, find_roots, mentions_model
 from convcli.network.readers.python.language.attributes import get_attribute
-from convcli.network.readers.python.language.run import Object
-from convcli.network.readers.python.language.values import Unknown
+from convcli.network.readers.python.language.run import Object, Scope
+from convcli.network.readers.python.language.statements import execute
+from convcli.network.readers.python.language.values import MISSING, Unknown
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.script import Script
 
@@ -20,11 +22,18 @@ def explore(script: Script) -> dict[str, Any]:
     with script.variables_apart():
         for name, builder in list(find_roots(find_builders(script)).items())[-_MOST_TRIED:]:
             follow(name, builder, script)
-        return find_whole(script)
+        return keep_whole(find_built(script))
 
 
-def find_whole(script: Script) -> dict[str, Any]:
-    return {name: one for name, one in find_built(script).items() if not is_single(one)}
+def define_inner(expression: ast.expr, scope: Scope, script: Script) -> None:
+    """Bring out the classes that it names, if the file defines them within a function."""
+    names = {one.id for one in ast.walk(expression) if isinstance(one, ast.Name)}
+    if absent := {name for name in names if scope.find(name) is MISSING}:
+        nodes = (node for statement in script.statements for node in ast.walk(statement))
+        inner = Scope(script.run, script.scope.source, script.scope)
+        classes = [one for one in nodes if isinstance(one, ast.ClassDef)]
+        execute([one for one in classes if inner.find(one.name) is MISSING], inner)
+        scope.names |= {name: inner.names[name] for name in absent & inner.names.keys()}
 
 
 def follow(name: str, builder: Any, script: Script) -> None:

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from convcli.errors import ConvError, listed, quoted
 from convcli.network.readers.python.language.attributes import Namespace
+from convcli.network.readers.python.language.functions import Function
+from convcli.network.readers.python.language.given import spell
 from convcli.network.readers.python.language.parsing import SourceFile
 from convcli.network.readers.python.language.run import Run, Scope
 from convcli.network.readers.python.language.statements import execute
@@ -27,6 +29,7 @@ _SIGNS = {
     ),
 }
 _MODEL_NAME = r"(?i)(\w*_)?(model|net|network|generator|discriminator)(_?ft|_?[gd]|\d*)"
+_MOST_RESULTS = 20
 _USUAL_IMPORTS = {
     "np": "numpy",
     "math": "math",
@@ -51,15 +54,18 @@ class Script:
         self.run = run = Run(source)
         run.import_module, run.find_undefined = Importer(run), self._find_undefined
         run.on_assign, run.on_expression = self._note_variable, self._note_expression
+        run.on_result = self._note_result
         self.scope = Scope(run, source)
         self.scope.names |= {"__name__": "__main__", "__file__": source.path}
         self.variables: dict[str, list[Any]] = {}  # models; several, if a condition is unknown
         self.unread_models: dict[str, Unknown] = {}  # by their names, from packages not read
         self.expressions: list[Any] = []  # the values of its lines that are only a value
         self.history: list[Assigned] = []  # those since replaced too
+        self._results: list[tuple[ast.Call, Any, str]] = []  # models from the file's own makers
         self._places: set[tuple[str, str]] = set()  # where each variable has been set
         self._homes: dict[int, Any] = {}  # for each model, the function that last named it
         self.text = text
+        self.statements: list[ast.stmt] = []
         run.state["is_pasted"] = "import" not in text
 
     @cached_property
@@ -77,7 +83,19 @@ class Script:
             getattr(library, "start_afresh", lambda: None)()
 
     def execute(self, statements: Sequence[ast.stmt]) -> None:
+        self.statements += statements
         execute(statements, self.scope)
+
+    def name_unnamed(self) -> None:
+        """Models that no variable holds, as in build(10).summary(), go by their calls."""
+        if not self._results or any(isinstance(x, ModelPart) for x in self.scope.names.values()):
+            return
+        nodes = (node for statement in self.statements for node in ast.walk(statement))
+        loose = {part for node in nodes if isinstance(node, ast.Expr) for part in ast.walk(node)}
+        for call, model, place in self._results:
+            if call in loose:
+                self.variables.setdefault(spell(call), []).append(model)
+                self.history.append(Assigned(spell(call), model, place))
 
     @contextmanager
     def variables_apart(self) -> Iterator[None]:
@@ -140,11 +158,18 @@ class Script:
         home = run.calls[-1].function if run.calls else None
         # A line that builds one model after another, or may not run, replaces none.
         if not run.doubts and (name, run.place) not in self._places:
-            earlier = [one for one in earlier if self._homes[id(one)] is not home]
+            earlier = [one for one in earlier if self._homes.get(id(one)) is not home]
         self.variables[name] = [*(one for one in earlier[-8:] if one is not model), model]
         self._places.add((name, run.place))
         self._homes[id(model)] = home
         self.history.append(Assigned(name, model, run.place))
+
+    def _note_result(self, call: ast.Call, callee: Any, value: Any) -> None:
+        is_own = isinstance(callee, Function) or (
+            isinstance(callee, type) and "__source__" in vars(callee)
+        )
+        if is_own and isinstance(value, ModelPart) and not value.__is_single__:
+            self._results = [*self._results[-_MOST_RESULTS:], (call, value, self.run.place)]
 
     def _note_expression(self, value: Any, scope: Scope) -> None:
         if scope is self.scope and not self.run.doubts:

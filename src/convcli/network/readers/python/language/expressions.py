@@ -143,7 +143,10 @@ def _call(node: ast.Call, scope: Scope) -> Any:
         run.source, run.line = scope.source, node.lineno
     if not callable(callee):
         raise ConvError(f"Cannot call {excerpt(node.func)}: it is not a function or a layer.")
-    return calls.call(callee, args, keywords, run)
+    result = calls.call(callee, args, keywords, run)
+    if not run.is_strict and not scope.source.title:
+        run.on_result(node, callee, result)
+    return result
 
 
 def _super(node: ast.Call, scope: Scope) -> Any:

@@ -16,7 +16,7 @@ _OLD_SPELLINGS = {  # of Python 2, and of PyTorch before async was a keyword
 _MAY_MATTER = (
     r"\b(nn|F|layers|keras|torch|tf|self)\.|\b[A-Z]\w*\(|\.(add|append|extend|insert|pop|update)"
     rf"|trainable|requires_grad|'''|\"\"\"|;|{UNREADABLE}|^\s*[)\]}}@]"
-    r"|^\s*(def|class|return|import|from|if|elif|else|for|while|with|try|except|del)\b"
+    r"|^\s*(def|class|return|import|from|elif|else|try|except|del)\b"
 )
 _TARGETS = r"\s*([\w.]+(?:\s*,\s*[\w.]+)*)(?:\[.*?\])?\s*[-+*/]*=(?!=)"
 _LONGEST_LINE = 500
@@ -41,13 +41,25 @@ def leave_out(lines: list[str], index: int) -> bool:
     if len(statement) > _LONGEST_LINE or re.search(_MAY_MATTER, statement):
         return False
     targets, old = re.match(_TARGETS, statement), lines[index]
-    _replace(lines, index, f"{targets[1]} = {UNREADABLE}" if targets else "pass")
+    if statement.partition("#")[0].rstrip().endswith(":") and _has_block(lines, index):
+        _replace(lines, index, f"while {UNREADABLE}:")
+    elif not re.match(r"\s*(if|for|while|with)\b", statement):
+        _replace(lines, index, f"{targets[1]} = {UNREADABLE}" if targets else "pass")
     return lines[index] != old
 
 
+def _has_block(lines: list[str], index: int) -> bool:
+    below = next(filter(str.strip, lines[_end_of(lines, index) :]), "")
+    return len(_indent(below)) > len(_indent(lines[index]))
+
+
 def _replace(lines: list[str], index: int, statement: str) -> None:
-    end, indent = _end_of(lines, index), lines[index].removesuffix(lines[index].lstrip())
-    lines[index:end] = [indent + statement, *[""] * (end - index - 1)]
+    end = _end_of(lines, index)
+    lines[index:end] = [_indent(lines[index]) + statement, *[""] * (end - index - 1)]
+
+
+def _indent(line: str) -> str:
+    return line.removesuffix(line.lstrip())
 
 
 def _end_of(lines: list[str], index: int) -> int:

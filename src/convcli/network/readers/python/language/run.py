@@ -115,6 +115,7 @@ class Run:
         self.import_module: Callable[[str, int, SourceFile], Any]
         self.find_undefined: Callable[[str], Any]
         self.on_assign: Callable[[str, Any], None] = lambda name, value: None
+        self.on_result: Callable[[Any, Any, Any], None] = lambda call, callee, value: None
         self.on_expression: Callable[[Any, Scope], None] = lambda value, scope: None
         self._births: dict[int, tuple[Any, int]] = {}
         self.clock = 0  # ticks with each doubt

@@ -24,7 +24,7 @@ DATA_PACKAGES = frozenset(
 _ONLOOKER = (
     "(?i)init|summary|print|show|plot|draw|visual|save|load|checkpoint|export|train|fit|test|valid|eval"
     "|infer|predict|log|watch|count|param|flop|profil|stat|optim|adam|sgd|sched|loss|device|trace"
-    "|graph|ema|hook|grad_norm|clip"
+    "|graph|ema|hook|grad_norm|clip|generat(e|ing)|sampl|score|accura|measur|report|benchmark"
 )
 _SURGEON = "(?i)freez|prun|quant|replac|convert|fuse|lora|parametriz|remove|add_|modif|patch|grad$"
 

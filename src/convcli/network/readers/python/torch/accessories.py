@@ -12,7 +12,8 @@ _LOSSES = words("loss losses criterion crit")
 _WEIGHTLESS = words("""
     logger log writer optimizer optimiser optim opt opts options scheduler config conf cfg args
     params hparams settings device tokenizer metrics accuracy idx classes labels names path dir
-    size dim len shape rate
+    size dim len shape rate images imgs inputs targets samples batch data dataset loader dataloader
+    vocab mean std transform transforms
 """)
 
 
