@@ -13,6 +13,9 @@ cfg = yaml.safe_load(open("model.yaml"))
 """
 
 
+EMBEDDINGS = "model = nn.Sequential(*[nn.Embedding(n, 1) for n in sizes])"
+
+
 def follow_advice(text, answer):
     """The expression that the message asks for, and the count once it is given."""
     with pytest.raises(ConvError, match="--set") as refused:
@@ -28,6 +31,14 @@ def follow_advice(text, answer):
         ("words = len(set(table)) + 1\nmodel = nn.Embedding(words, 2)", "words", "10", 20),
         ("rows, columns = table.shape\nmodel = nn.Linear(columns, 1)", "columns", "4", 5),
         ("model = nn.Linear(max(table) + 1, 1)", "max(table)", "4", 6),
+        (f"sizes = []\nfor c in table: sizes.append(3)\n{EMBEDDINGS}", "sizes", "[2, 5]", 7),
+        (f"sizes = [len(table[c]) for c in 'ab']\n{EMBEDDINGS}", "sizes", "[2, 5]", 7),
+        (
+            f"sizes = []\nfor c in 'ab': sizes += [len(table[c])]\n{EMBEDDINGS}",
+            "sizes",
+            "[2, 5]",
+            7,
+        ),
         ("def f(n): return nn.Linear(n, 1)\nmodel = f(len(table))", "len(table)", "8", 9),
         (
             "model = nn.Sequential(*[nn.PReLU() for _ in range(settings.DEPTH)])",
@@ -65,6 +76,12 @@ def test_a_known_value_of_the_same_name_is_left_alone():
 def test_a_given_list_can_be_changed():
     text = HEAD + "cfg.widths.append(4)\nmodel = nn.Sequential(*map(nn.PReLU, cfg.widths))"
     assert params(net=text, set={"cfg.widths": [1, 2]}).params == 7
+
+
+def test_a_value_that_differs_with_each_turn_of_a_loop_is_not_asked_for():
+    with pytest.raises(ConvError) as refused:
+        params(net=HEAD + "model = nn.Sequential(*[nn.PReLU(len(table[c])) for c in 'ab'])")
+    assert "--set" not in str(refused.value)
 
 
 def test_an_unread_layer_is_not_asked_for():

@@ -34,7 +34,8 @@ def comprehend(
     if isinstance(node, ast.GeneratorExp):
         return items
     kind = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}[type(node)]
-    return calls.call(kind, [items], {}, scope.run)
+    with scope.run.counting(*(loop.target for loop in node.generators)):
+        return calls.call(kind, [items], {}, scope.run)
 
 
 def _is_table(node: ast.expr, items: Any, scope: Scope) -> bool:

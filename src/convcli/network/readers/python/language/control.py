@@ -45,7 +45,8 @@ def loop(node: ast.For | ast.While, scope: Scope) -> Exit | None:
     forwards = run.forwards
     turns = _turns(node, scope)
     while (cause := next(turns, False)) is None:
-        outcome = execute(node.body, scope)
+        with run.counting(*[node.target] if isinstance(node, ast.For) else ()):
+            outcome = execute(node.body, scope)
         if outcome is not None and outcome.kind != "continue":
             if outcome.doubt is None:
                 return outcome if outcome.kind == "return" else None

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from convcli.errors import UsageError, listed, quoted
 from convcli.network.readers.python.language.run import Run, Scope
-from convcli.network.readers.python.language.values import Unknown
+from convcli.network.readers.python.language.values import VARYING, Unknown
 
 T = TypeVar("T")
 
 _TERMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
-_LONGEST = 10_000
+_LONGEST, _MOST_ITEMS = 10_000, 100
 
 
 def read_given(texts: Mapping[str, str]) -> dict[str, Any]:
@@ -46,14 +46,36 @@ def fill(unknown: Unknown, node: ast.expr, scope: Scope) -> Any:
     """The value given for this expression. Else the unknown one, which now knows its name."""
     if not isinstance(node, _TERMS):
         return unknown
-    run, unknown.term = scope.run, unknown.term or node
+    run = scope.run
+    if unknown.term is None:
+        is_varying = any(not _names_in(node).isdisjoint(_names_in(one)) for one in run.counters)
+        unknown.term = VARYING if is_varying else node
+        run.has_varying |= is_varying
     if run.given and (term := spell(node)) in run.given:
         # Each call of a block has its own `channels`, so an argument keeps its caller's name.
         is_argument = term in getattr(scope.function, "parameters", ())
         if not is_argument or term == spell(unknown.term):
             run.filled.add(term)
-            return run.given[term]
+            # The loop that fills a list from data must not add to the one that stands for it.
+            return run.given[term] if run.doubt is None else run.made(copy(run.given[term]))
     return unknown
+
+
+def fill_items(items: list[Any] | tuple[Any, ...], variable: ast.Name, run: Run) -> Any:
+    """A list with unknown items is given whole, and is asked for whole if a loop made them."""
+    gaps = [one for one in items[:_MOST_ITEMS] if type(one) is Unknown]
+    given = run.given.get(variable.id)
+    if gaps and isinstance(given, list | tuple) and len(given) == len(items):
+        run.filled.add(variable.id)
+        whole = [
+            new if type(old) is Unknown else old for old, new in zip(items, given, strict=True)
+        ]
+        if isinstance(items, tuple):
+            return tuple(whole)
+        items[:] = whole
+    for gap in gaps:
+        gap.term = variable if gap.term is VARYING else gap.term
+    return items
 
 
 def name_after(variable: ast.Name, unknown: Unknown) -> Unknown:
@@ -63,6 +85,12 @@ def name_after(variable: ast.Name, unknown: Unknown) -> Unknown:
     named = copy(unknown)
     named.term = variable
     return named
+
+
+def _names_in(node: ast.expr) -> frozenset[str]:
+    if "names" not in vars(node):
+        vars(node)["names"] = frozenset(x.id for x in ast.walk(node) if isinstance(x, ast.Name))
+    return frozenset(vars(node)["names"])
 
 
 def spell(node: ast.expr) -> str:

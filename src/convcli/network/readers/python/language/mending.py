@@ -35,12 +35,15 @@ def modernise(lines: list[str], index: int) -> bool:
     return lines[index] != old
 
 
-def leave_out(lines: list[str], index: int) -> bool:
+def leave_out(lines: list[str], index: int, is_too_deep: bool) -> bool:
     """A slip, or a remark with no #, that has no sign of a model. What it sets is unknown."""
     statement = "".join(lines[index : _end_of(lines, index)])
     if len(statement) > _LONGEST_LINE or re.search(_MAY_MATTER, statement):
         return False
     targets, old = re.match(_TARGETS, statement), lines[index]
+    if is_too_deep:
+        code = (line for line in lines[:index][::-1] if line.partition("#")[0].strip())
+        lines[index] = _indent(next(code, "")) + old.lstrip()
     if statement.partition("#")[0].rstrip().endswith(":") and _has_block(lines, index):
         _replace(lines, index, f"while {UNREADABLE}:")
     elif not re.match(r"\s*(if|for|while|with)\b", statement):

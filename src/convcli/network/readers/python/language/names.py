@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any
 
 from convcli.network.readers.python.language.attributes import get_attribute
+from convcli.network.readers.python.language.given import fill_items
 from convcli.network.readers.python.language.run import Object, Scope
 from convcli.network.readers.python.language.values import MISSING, Unknown, known
 
@@ -16,6 +17,8 @@ def look_up(node: ast.Name, scope: Scope) -> Any:
     if type(value) is Unknown and value.path and "(" not in value.path:
         value = copy(value)  # a package that is not read is blamed where it is used
         value.place = scope.run.place
+    elif type(value) in (list, tuple) and (scope.run.given or scope.run.has_varying):
+        value = fill_items(value, node, scope.run)
     return scope.run.trusted(value)
 
 

@@ -73,10 +73,12 @@ def _parse_leniently(text: str, source: SourceFile, first_line: int) -> list[ast
             return ast.parse("\n".join(lines)).body
         except SyntaxError as error:
             fault, index = first_slip or error, min(error.lineno or 1, len(lines)) - 1
+            is_too_deep = error.msg == "unexpected indent"
         if mending.blank_aside(lines, index) or mending.modernise(lines, index):
             continue
         is_slip = has_imports and len(source.left_out) < _MOST_SLIPS
-        if not (is_slip and _starts_statement(lines, index) and mending.leave_out(lines, index)):
+        is_slip = is_slip and _starts_statement(lines, index)
+        if not (is_slip and mending.leave_out(lines, index, is_too_deep)):
             break
         first_slip = fault
         source.left_out.append(index + 1)

@@ -1,5 +1,6 @@
 """The state of one reading: where it is, how much work is left, and what is in doubt."""
 
+import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -111,6 +112,8 @@ class Run:
         self.notes: list[str] = []
         self.given: Mapping[str, Any] = {}  # for expressions whose values cannot be known
         self.filled: set[str] = set()  # those of them that were met
+        self.counters: list[ast.expr] = []  # the variables of the known loops that are under way
+        self.has_varying = False  # whether an unknown value has depended on one of those
         self.state: dict[str, Any] = {}  # for libraries
         self.import_module: Callable[[str, int, SourceFile], Any]
         self.find_undefined: Callable[[str], Any]
@@ -139,6 +142,14 @@ class Run:
             yield
         finally:
             self.is_strict = outer
+
+    @contextmanager
+    def counting(self, *variables: ast.expr) -> Iterator[None]:
+        outer, self.counters = self.counters, [*self.counters, *variables]
+        try:
+            yield
+        finally:
+            self.counters = outer
 
     @contextmanager
     def apart(self) -> Iterator[None]:

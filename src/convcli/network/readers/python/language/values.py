@@ -9,6 +9,7 @@ from convcli.errors import ConvError
 # What is known of an unknown value: a number, data (so no layer), surely a layer, or nothing.
 Kind = Literal["number", "data", "layer", "anything"]
 MISSING: Any = type("Missing", (), {})()
+VARYING = ast.Name("")  # the term of a value that differs from one turn of a loop to the next
 
 
 class SourceError(ConvError):
@@ -55,7 +56,7 @@ class Unknown:
     def as_wanted(self) -> "Unknown":
         """It is needed as a plain value, which the user could give."""
         if self.term is not None and self.kind != "layer":
-            self.wanted = self.term
+            self.wanted = None if self.term is VARYING else self.term
         return self
 
     def as_items(self) -> "Unknown":
