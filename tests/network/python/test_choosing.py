@@ -27,6 +27,7 @@ def refusal(text, **options):
     [
         "def train(loader, epochs):\n    net = Net(7)\n    for x in loader: net(x)",
         "def train(loader):\n    net = Net(7)\n    return net",
+        "def serve(x):\n    net = Net(7)\n    net(x).backward()\n    return data.page(x)",
         "class Agent:\n    def __init__(self, env): self.net = Net(7)",
         "class Agent:\n    def __init__(self): self.n = 7\n    def make(self): return Net(self.n)",
         "class Agent:\n    @staticmethod\n    def make(): return Net(7)",
@@ -176,3 +177,21 @@ class Critic(keras.Model):
     )
     assert "give SIZE" in refusal(text)
     assert params(["5", "2"], net=text).params == 24 + 7
+
+
+def test_a_note_names_the_models_that_were_passed_over():
+    text = "front = Net(2)\nnet = nn.Sequential(front, Net(3))\ndef spare(): return Net(4)"
+    assert params(net=HEAD + NET + text).notes == (
+        "The model is net. --model can also choose front or spare.",
+    )
+    assert not params(net=HEAD + NET + "net = Net(2)\nwrapped = nn.DataParallel(net)").notes
+
+
+def test_a_part_is_not_taken_for_the_unread_model_that_a_function_returns():
+    text = "def build(n):\n    head = nn.Sequential(nn.PReLU())\n    return data.Backbone(n)"
+    assert "data is not read" in refusal(HEAD + text)
+    assert "data is not read" in refusal(HEAD + text, model="build(3)")
+
+
+def test_a_function_that_cannot_be_followed_does_not_hide_the_advice():
+    assert "Net needs width" in refusal(HEAD + NET + "def main():\n    exec('')\n    net = Net(2)")

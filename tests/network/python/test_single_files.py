@@ -215,3 +215,15 @@ def test_a_slip_that_the_model_does_not_need_is_left_out(slip):
 def test_a_slip_that_may_matter_is_refused_with_its_line(slip):
     text = f"{HEAD}n, sizes = 2, [3]\n{slip}\nnet = nn.Linear(n, sum(sizes))"
     assert re.match(r"Line [678] ", refusal(text))
+
+
+def test_no_batch_is_said_to_change_while_the_size_is_unknown():
+    text = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.fc = nn.Conv2d(1, 2, 3), nn.Linear(8, 1)
+    def forward(self, x):
+        return self.fc(self.conv(x).view(-1, 8))"""
+    assert params(net=HEAD + text).notes == ()
+    assert "changes the batch" in params("2x1x4x6", net=HEAD + text).notes[0]

@@ -53,7 +53,8 @@ def _spilled_batch(graph: Graph, layers: Sequence[LayerSummary]) -> Iterator[str
         if isinstance(one.layer, Reshape) and len(one.outputs[0]) == 2 and one.inputs[0].has_batch:
             rows, width = one.node.info.outputs[0]
             lasts = any(tensor.shape[:1] == (rows,) for tensor in graph.outputs)
-            if lasts and not one.results[0].has_batch and len(one.input.size) > 1:
+            is_spilled = lasts and one.input.known and not one.results[0].has_batch
+            if is_spilled and len(one.input.size) > 1:
                 yield (
                     f"Layer {one.name} changes the batch: its rows hold {width} values, but an "
                     f"item has {one.input.cells}."

@@ -1,5 +1,6 @@
 """A layer or a whole network, traced at the user's sizes."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -38,7 +39,7 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
     except ConvError as error:
         is_example = not (need_sizes or options.sizes or model.declares_inputs)
         is_blind = is_example and model.has_own_order and not (model.inputs or model.unsized)
-        if is_blind and "SIZE" not in str(error):
+        if is_blind and not (isinstance(error, UsageError) or re.search("SIZE|--set", str(error))):
             raise ConvError(f"This model does not state its input, so give SIZE. {error}") from None
         if not (model.unsized and (model.doubt or is_example)):
             raise
@@ -47,6 +48,8 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
             cause += " But the order of the layers was assumed, and forward may differ."
         if need_sizes:
             raise ConvError(f"{cause} {_FOR_SIZES}") from None
+        if isinstance(error, NetworkError) and not options.sizes:
+            cause = f"The input was taken to be {layout.show(error.summary.inputs[0])}. {cause}"
         note = f"Only the parameters are counted. {cause}" + f" {_FOR_SIZES}" * bool(model.doubt)
         summary = summarise_graph(model.unsized(), model, layout)
         return replace(summary, notes=(note, *summary.notes))

@@ -16,6 +16,7 @@ from convcli.network.readers.python.standard.builtins import invoke
 _SIGNS_OF_BUILDING = words("Sequential Model models applications create_model hub DataParallel")
 _SAME_MODEL = words("to cuda cpu eval train float double half apply")
 _MAKERS = {"Sequential", "Model", "Module", "models", "create_model"}
+_USES = {"fit", "fit_generator", "predict", "evaluate", "backward"}
 _BLOCK = r"(?i).*(block|layer|conv\w{0,2}|norm|attention|unit|bottleneck|embedding|encoding)"
 
 
@@ -43,6 +44,11 @@ def mentions_model(value: Any, script: Script) -> bool:
         name in _MAKERS or _may_build(script.scope.names.get(name), set())
         for name in _mentions(value)
     )
+
+
+def uses_model(builder: Any) -> bool:
+    """Whether it trains or runs one, so that what it returns is likelier a result than a model."""
+    return not _USES.isdisjoint(_mentions(builder))
 
 
 def find_wrapped(roots: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +9,6 @@ from convcli.errors import ConvError, UsageError, listed, quoted, suggestion
 from convcli.network.readers.python import arguments, exploring, fragments
 from convcli.network.readers.python.built import (
     find_built,
-    find_replaced,
-    is_single,
     keep_whole,
     label,
     name_each,
@@ -31,6 +28,7 @@ from convcli.network.readers.python.language.parsing import SourceFile
 from convcli.network.readers.python.language.run import Scope
 from convcli.network.readers.python.language.values import MISSING, Unknown
 from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
+from convcli.network.readers.python.rivals import describe_choice, find_rivals
 from convcli.network.readers.python.script import Script
 from convcli.network.readers.python.standard.builtins import invoke
 
@@ -113,7 +111,7 @@ def choose(script: Script) -> tuple[ModelPart, str]:
     name, value = _only(choices, script)
     instances = [x for values in script.variables.values() for x in values if type(x) is value]
     value = instances[-1] if instances else value  # one with no parameters, say
-    note = _note(name, value, script, has_rivals=len(roots) > 1 or bool(unread))
+    note = describe_choice(name, value, script, [*unread, *find_rivals(name, value, roots, script)])
     others = [other for other in definitions if other != name][-_MOST_LISTED:]
     script.variables.clear()
     return _build(name, value, script, others), note
@@ -158,23 +156,6 @@ def _describe(name: str, value: Any, script: Script) -> str:
     return f"{name} ({places[-1]})" if places else arguments.usage(name, value)
 
 
-def _note(name: str, value: Any, script: Script, has_rivals: bool) -> str:
-    if required_arguments(value):
-        return f"The model is {name}. --model chooses another." * has_rivals
-    if replaced := find_replaced(script, value):
-        earlier = replaced[-1]
-        return (
-            f"The model is the last {name}. For the one from {earlier.place}, "
-            f"add --model {shlex.quote(label(earlier, script))}."
-        )
-    is_called = re.search(rf"(?<!class )(?<!def )\b{re.escape(name)}\([^)]", script.text)
-    if is_called and not isinstance(value, ModelPart):
-        return f"The model is {name}(), with its defaults. --model can give it other arguments."
-    held = (one for values in script.variables.values() for one in values)
-    has_rivals |= len({type(one) for one in held if not is_single(one)}) > 1
-    return f"The model is {name}. --model chooses another." * has_rivals
-
-
 def _is_about(script: Script, roots: dict[str, Any]) -> bool:
     """Not if all that it builds is stock, such as a loss's VGG, beside a class of its own."""
     if not any(isinstance(value, type) and is_substantial(value) for value in roots.values()):
@@ -203,7 +184,7 @@ def _build(name: str, value: Any, script: Script, others: Sequence[str] = ()) ->
     if isinstance(value, tuple | list):  # a model with its input size, say
         models = [one for one in value if isinstance(one, ModelPart)]
         value = models[0] if len(models) == 1 else value
-    if not isinstance(value, ModelPart) and getattr(value, "kind", "") != "layer":
+    if not exploring.may_be_model(value):
         value = _find_kept(name, value, script)
     if isinstance(value, Unknown):
         raise refusal(value)

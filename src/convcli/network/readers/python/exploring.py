@@ -6,11 +6,16 @@ from typing import Any
 
 from convcli.network.readers.python import arguments
 from convcli.network.readers.python.built import find_built, keep_whole
-from convcli.network.readers.python.candidates import find_builders, find_roots, mentions_model
+from convcli.network.readers.python.candidates import (
+    find_builders,
+    find_roots,
+    mentions_model,
+    uses_model,
+)
 from convcli.network.readers.python.language.attributes import get_attribute
 from convcli.network.readers.python.language.run import Object, Scope
 from convcli.network.readers.python.language.statements import execute
-from convcli.network.readers.python.language.values import MISSING, Unknown
+from convcli.network.readers.python.language.values import MISSING, FatalError, Unknown
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.script import Script
 
@@ -20,8 +25,12 @@ _MOST_TRIED = 12
 def explore(script: Script) -> dict[str, Any]:
     """Call each function or class that makes models and that no other calls."""
     with script.variables_apart():
-        for name, builder in list(find_roots(find_builders(script)).items())[-_MOST_TRIED:]:
-            follow(name, builder, script)
+        try:
+            for name, builder in list(find_roots(find_builders(script)).items())[-_MOST_TRIED:]:
+                follow(name, builder, script)
+        except FatalError:  # in code that nobody asked about
+            script.variables.clear()
+        script.run.work = 0
         return keep_whole(find_built(script))
 
 
@@ -40,10 +49,16 @@ def follow(name: str, builder: Any, script: Script) -> None:
     """Call it with unknown arguments, and note the models that come of that."""
     before = list(script.variables.values())
     made = arguments.call_open(name, builder, script)
-    if isinstance(made, ModelPart) or (isinstance(made, Unknown) and made.kind == "layer"):
-        script.run.on_assign(name, made)
+    is_report = isinstance(made, Unknown) and made.kind == "anything" and uses_model(builder)
+    if may_be_model(made) and not is_report:
+        script.run.on_assign(name, made.derive("layer") if isinstance(made, Unknown) else made)
     elif isinstance(builder, type) and before == list(script.variables.values()):
         follow_methods(arguments.usage(name, builder, is_call=True), made, script)
+
+
+def may_be_model(value: Any) -> bool:
+    is_open = isinstance(value, Unknown) and value.kind in ("layer", "anything")
+    return is_open or isinstance(value, ModelPart)
 
 
 def follow_methods(name: str, owner: Any, script: Script) -> None:

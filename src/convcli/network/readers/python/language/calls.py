@@ -72,7 +72,7 @@ def call(callee: Any, args: list[Any], keywords: dict[str, Any], run: Run) -> An
             return pick_from(holders, error.unknown)
         if isinstance(callee, Object) or getattr(callee, "__kind__", "") != "layer":
             return error.unknown.derive(_kind_of_result(callee, error.unknown))
-        layer = error.unknown.as_wanted().derive("layer")
+        layer = error.unknown.as_argument().derive("layer")
         layer.is_single = getattr(callee, "__is_single__", False)
         return layer
 

@@ -23,7 +23,7 @@ def comprehend(
         assign(node.generators[0].target, first.derive(), inner)
         if len(node.generators) == 1:
             follow_repeatedly(scope.run, first, lambda: [evaluate(element, inner), None][1])
-        return first.as_items().derive("anything")
+        return first.as_argument().derive("anything")
     if _is_table(node, first, scope):
         assign(node.generators[0].target, first[0], inner)
         if isinstance(sample := evaluate(element, inner), float):

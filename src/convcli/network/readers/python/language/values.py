@@ -59,8 +59,9 @@ class Unknown:
             self.wanted = None if self.term is VARYING else self.term
         return self
 
-    def as_items(self) -> "Unknown":
-        is_passed_on = self.wanted and isinstance(self.term, ast.Call)  # as by range or zip
+    def as_argument(self) -> "Unknown":
+        """The same, unless a call such as range(n) or zeros(n) has only passed on the want."""
+        is_passed_on = self.wanted and isinstance(self.term, ast.Call)
         return self if is_passed_on else self.as_wanted()
 
     def __repr__(self) -> str:
@@ -73,7 +74,7 @@ class Unknown:
         raise UnknownError(self.as_wanted())
 
     def __iter__(self) -> Iterator[Any]:
-        raise UnknownError(self.as_items())
+        raise UnknownError(self.as_argument())
 
     __bool__ = __index__ = __int__ = __float__ = __hash__ = _ask
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __len__ = __str__ = __format__ = _refuse
