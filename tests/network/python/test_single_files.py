@@ -1,7 +1,9 @@
 """One file of a project, copied without the files that build its model."""
 
+import random
 import re
 import shlex
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -227,3 +229,17 @@ class Net(nn.Module):
         return self.fc(self.conv(x).view(-1, 8))"""
     assert params(net=HEAD + text).notes == ()
     assert "changes the batch" in params("2x1x4x6", net=HEAD + text).notes[0]
+
+
+def test_a_random_slip_never_changes_the_count(fuzz_seeds):
+    lines = f"{HEAD}widths = [2, 3]\nwidths += [4]\nrate = 0.1\n{WORDS}".split("\n")
+    lines += ["net = nn.Sequential(Words(), *map(nn.PReLU, widths))", "print(rate)"]
+    wanted, answers = params(net="\n".join(lines)).params, []
+    for seed in fuzz_seeds:
+        chance, slipped = random.Random(seed), list(lines)
+        line = lines[index := chance.randrange(len(lines))]
+        cut = chance.randint(0, len(line))
+        slipped[index] = line[:cut] + chance.choice("‘$`)") + line[cut:]
+        with suppress(ConvError):
+            answers.append(params(net="\n".join(slipped)).params)
+    assert set(answers) == {wanted}

@@ -14,11 +14,12 @@ _OLD_SPELLINGS = {  # of Python 2, and of PyTorch before async was a keyword
     "<>": "!=",
 }
 _MAY_MATTER = (
-    r"\b(nn|F|layers|keras|torch|tf|self)\.|\b[A-Z]\w*\(|\.(add|append|extend|insert|pop|update)"
+    r"\b(nn|F|layers|keras|torch|tf)\.|\b(self|def|class)\b|\b[A-Z]\w*\(|\.(add|append|extend|insert|pop|update)"
     rf"|trainable|requires_grad|'''|\"\"\"|;|{UNREADABLE}|^\s*[)\]}}@]"
-    r"|^\s*(def|class|return|import|from|elif|else|try|except|del)\b"
+    r"|^\s*(return|import|from|elif|else|try|except|del)\b"
 )
 _TARGETS = r"\s*([\w.]+(?:\s*,\s*[\w.]+)*)(?:\[.*?\])?\s*[-+*/]*=(?!=)"
+_SETS_NOTHING = r"[^=(]*|\s*(print|\w+(\.\w+)+)\(.*"  # a remark, or a call such as plt.show()
 _LONGEST_LINE = 500
 
 
@@ -46,9 +47,11 @@ def leave_out(lines: list[str], index: int, is_too_deep: bool) -> bool:
         lines[index] = _indent(next(code, "")) + old.lstrip()
     if statement.partition("#")[0].rstrip().endswith(":") and _has_block(lines, index):
         _replace(lines, index, f"while {UNREADABLE}:")
-    elif not re.match(r"\s*(if|for|while|with)\b", statement):
-        _replace(lines, index, f"{targets[1]} = {UNREADABLE}" if targets else "pass")
-    return lines[index] != old
+    elif targets:
+        _replace(lines, index, f"{targets[1]} = {UNREADABLE}")
+    elif re.fullmatch(_SETS_NOTHING, statement):
+        _replace(lines, index, "pass")
+    return lines[index].strip() != old.strip()
 
 
 def _has_block(lines: list[str], index: int) -> bool:
