@@ -192,7 +192,7 @@ def test_a_mismatch_on_a_way_that_may_not_be_taken_is_not_blamed_on_the_model():
         "def f():\n    score = 1 2",
         "def f(): pass\nx = 1\n  stray = []",
         "a, b = 1 2",
-        "wit\nh open('a') as file:\n    rows = file.read()",
+        "def f(): pass\nwit\nh open('a') as file:\n    rows = file.read()",
     ],
 )
 def test_a_slip_that_the_model_does_not_need_is_left_out(slip):
