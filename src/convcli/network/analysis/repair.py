@@ -95,7 +95,7 @@ class _SizeSearch:
         except LayerError as error:
             self.work += max(len(error.graph.nodes), _LEAST_WORK)
             # A later fault of another kind gets its own message in its turn.
-            is_past = len(error.graph.nodes) >= self.progress and not self.model.declares_inputs
+            is_past = len(error.graph.nodes) > self.progress and not self.model.declares_inputs
             return None if is_past and not isinstance(error.fault, SizeError) else error.fault
         except ConvError as error:
             self.work += max(self.progress, _LEAST_WORK)

@@ -29,11 +29,13 @@ def name_each(found: Sequence[Assigned], script: Script) -> dict[str, Any]:
 def find_replaced(script: Script, model: Any) -> list[Assigned]:
     """The other designs that its variable held before."""
     names = {one.name for one in script.history if one.value is model}
-    held = _distinct([one for one in script.history if one.name in names], script)
+    held = [one for one in script.history if one.name in names]
+    if all(one.value is model for one in held):
+        return []
     design = model.__signature__() if isinstance(model, ModelPart) else None
     return [
         one
-        for one in held
+        for one in _distinct(held, script)
         if isinstance(one.value, ModelPart)
         and not one.value.__is_single__
         and one.value.__signature__() != design
@@ -65,6 +67,8 @@ def _distinct(found: Sequence[Assigned], script: Script) -> list[Assigned]:
     """Without copies, without those that went into another, and with the last failure alone."""
     found = found[-_MOST_VARIABLES:]
     models = [one for one in found if isinstance(one.value, ModelPart)]
+    if len(found) == 1 and models:  # the usual case, which needs no look at each layer
+        return models if models[0].value.__signature__() else []
     holdings = [_Holdings(one.value) for one in models]
     kept: dict[Any, Assigned] = {}
     for index, (_, value, _) in enumerate(models):

@@ -41,7 +41,7 @@ def describe_choice(name: str, value: Any, script: Script, rivals: Sequence[str]
 
 def _differs(other: Any, model: Any) -> bool:
     """Not if it is a copy, a loss, or the same layers in another wrapping."""
-    if not (isinstance(other, ModelPart) and other.__signature__()):
+    if other is model or not (isinstance(other, ModelPart) and other.__signature__()):
         return False
     if not isinstance(model, ModelPart):
         return True
