@@ -195,3 +195,15 @@ def test_a_part_is_not_taken_for_the_unread_model_that_a_function_returns():
 
 def test_a_function_that_cannot_be_followed_does_not_hide_the_advice():
     assert "Net needs width" in refusal(HEAD + NET + "def main():\n    exec('')\n    net = Net(2)")
+
+
+def test_a_pretrained_base_is_not_taken_for_the_model_that_a_function_makes_of_it():
+    text = f"""{HEAD}from torchvision import models
+base = models.alexnet()
+def attempt(settings):
+    base.requires_grad_(False)
+    net = nn.Sequential(base, nn.Linear(1000, 1))
+    net(data.x).backward()
+data.search(attempt)"""
+    assert params(net=text).params == 1001
+    assert params(net=text.replace("nn.Sequential(base, ", "print(base, ")).params == 61_100_840

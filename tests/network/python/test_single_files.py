@@ -9,6 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from convcli import ConvError, params, shape
+from convcli.network.readers.python import SourceFile
+from convcli.network.readers.python.language.functions import Function
+from convcli.network.readers.python.script import Script
 
 HEAD = "import enum\nfrom dataclasses import dataclass\nimport torch\nfrom torch import nn\n"
 NAMED = """
@@ -243,3 +246,11 @@ def test_a_random_slip_never_changes_the_count(fuzz_seeds):
         with suppress(ConvError):
             answers.append(params(net="\n".join(slipped)).params)
     assert set(answers) == {wanted}
+
+
+def test_every_model_of_torchvision_is_found_by_its_public_name(torchvision):
+    names = torchvision.models.list_models(torchvision.models)
+    script = Script(SourceFile())
+    with script.run.active():
+        models = script.run.import_module("torchvision.models", 0, SourceFile())
+        assert [name for name in names if not isinstance(models.member(name), Function)] == []

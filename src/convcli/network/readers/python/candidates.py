@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import MethodType
 from typing import Any
 
@@ -44,6 +44,13 @@ def mentions_model(value: Any, script: Script) -> bool:
         name in _MAKERS or _may_build(script.scope.names.get(name), set())
         for name in _mentions(value)
     )
+
+
+def builds_on(builder: Any, names: Iterable[str], script: Script) -> bool:
+    """Whether it names one of these variables, and something to put it in."""
+    mentions = _mentions(builder).keys() - builder.parameters
+    holders = {"Sequential", "Model", *find_definitions(script)}
+    return not mentions.isdisjoint(names) and not mentions.isdisjoint(holders)
 
 
 def uses_model(builder: Any) -> bool:

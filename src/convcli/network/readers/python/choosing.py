@@ -100,7 +100,7 @@ def choose(script: Script) -> tuple[ModelPart, str]:
         return pasted, ""
     roots = find_roots(definitions)
     if whole and _is_about(script, roots):
-        choices = whole
+        choices = exploring.extend_stock(whole, script)
     else:
         choices = {**whole, **keep_models(roots)} or built or _last_variable(script)
     if all(map(required_arguments, choices.values())):
@@ -111,7 +111,7 @@ def choose(script: Script) -> tuple[ModelPart, str]:
     name, value = _only(choices, script)
     instances = [x for values in script.variables.values() for x in values if type(x) is value]
     value = instances[-1] if instances else value  # one with no parameters, say
-    note = describe_choice(name, value, script, [*unread, *find_rivals(name, value, roots, script)])
+    note = describe_choice(name, value, script, [*unread, *find_rivals(name, value, script)])
     others = [other for other in definitions if other != name][-_MOST_LISTED:]
     script.variables.clear()
     return _build(name, value, script, others), note

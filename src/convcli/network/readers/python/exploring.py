@@ -7,6 +7,7 @@ from typing import Any
 from convcli.network.readers.python import arguments
 from convcli.network.readers.python.built import find_built, keep_whole
 from convcli.network.readers.python.candidates import (
+    builds_on,
     find_builders,
     find_roots,
     mentions_model,
@@ -22,11 +23,24 @@ from convcli.network.readers.python.script import Script
 _MOST_TRIED = 12
 
 
-def explore(script: Script) -> dict[str, Any]:
+def extend_stock(built: dict[str, Any], script: Script) -> dict[str, Any]:
+    """A pretrained base is not the model, if a function is there to put a head on it."""
+    if not all(any(model is one for one in script.stock) for model in built.values()):
+        return built
+    extenders = {
+        name: builder
+        for name, builder in find_builders(script).items()
+        if not getattr(builder, "was_called", True) and builds_on(builder, built, script)
+    }
+    return (extenders and explore(script, extenders)) or built
+
+
+def explore(script: Script, builders: dict[str, Any] | None = None) -> dict[str, Any]:
     """Call each function or class that makes models and that no other calls."""
+    roots = find_roots(builders or find_builders(script))
     with script.variables_apart():
         try:
-            for name, builder in list(find_roots(find_builders(script)).items())[-_MOST_TRIED:]:
+            for name, builder in list(roots.items())[-_MOST_TRIED:]:
                 follow(name, builder, script)
         except FatalError:  # in code that nobody asked about
             script.variables.clear()

@@ -39,6 +39,7 @@ _LIBRARIES = {
 # Packages of models, whose installed source is read like the user's own.
 _READ_IF_INSTALLED = r"timm(\.|$)|torchvision($|\.(models|ops|utils)\b)"
 _LONGEST_FILE = 100 * limits.LAYERS
+_LONGEST_RELAY = 2000  # a file that only hands on the names of others
 _FOLDERS_UP = 4
 _ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX")
 
@@ -96,13 +97,13 @@ class ImportedModule(Namespace):
                 found.near = name, self.importer.library_names(self.name, "PACKAGES")
         return found
 
-    def find(self, name: str) -> Any:
+    def find(self, name: str, has_stand_ins: bool = True) -> Any:
         found = self.assigned.get(name, MISSING)
         if found is MISSING:
             found = self.importer.library_names(self.name, "PACKAGES").get(name, MISSING)
         if found is MISSING and self.scope is not None:
             found = self._find_in_file(name, self.scope)
-        if found is MISSING:
+        if found is MISSING and has_stand_ins:
             found = self.importer.library_names(self.name, "STAND_INS").get(name, MISSING)
         return found.fget(None) if isinstance(found, property) and found.fget else found
 
@@ -113,13 +114,15 @@ class ImportedModule(Namespace):
         for module in reversed(scope.star_imports) if found is MISSING else ():
             if isinstance(module, ImportedModule) and module.may_define(name):
                 self.importer.run.spend(10)
-                if (found := module.find(name)) is not MISSING:
+                if (found := module.find(name, has_stand_ins=not module.path)) is not MISSING:
                     break
         return found
 
     def may_define(self, name: str) -> bool:
         """A quick look, which saves reading a hundred files to find one model."""
         if not self.path or self.path.endswith("__init__.py"):
+            return True
+        if len(self.text) < _LONGEST_RELAY and "import *" in self.text:
             return True
         starts = (f"\ndef {name}(", f"\nclass {name}(", f"\nclass {name}:", f"\n{name} =")
         return any(start in self.text or self.text.startswith(start[1:]) for start in starts)

@@ -7,17 +7,23 @@ from typing import Any
 
 from convcli.errors import listed
 from convcli.network.readers.python.built import find_replaced, keep_whole, label
-from convcli.network.readers.python.candidates import is_substantial, required_arguments
+from convcli.network.readers.python.candidates import (
+    find_definitions,
+    find_roots,
+    is_substantial,
+    required_arguments,
+)
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.script import Script
 
 _MOST_RIVALS = 4
 
 
-def find_rivals(name: str, model: Any, roots: dict[str, Any], script: Script) -> list[str]:
+def find_rivals(name: str, model: Any, script: Script) -> list[str]:
     """The other models that have names, and the definitions that it has no use for."""
+    roots = find_roots(definitions := find_definitions(script))
     kinds = set(map(type, model.__parts__())) if isinstance(model, ModelPart) else {model}
-    unused = [other for other, one in roots.items() if _is_unused(other, one, kinds, script)]
+    unused = [other for other, one in definitions.items() if _is_unused(one, kinds, other in roots)]
     held = {other: values[-1] for other, values in script.variables.items()}
     named = [other for other, one in keep_whole(held).items() if _differs(one, model)]
     return [other for other in (*named, *unused) if other != name]
@@ -49,7 +55,7 @@ def _differs(other: Any, model: Any) -> bool:
     return other.__signature__() != model.__signature__() and layers[0] != layers[1]
 
 
-def _is_unused(name: str, definition: Any, kinds: set[Any], script: Script) -> bool:
+def _is_unused(definition: Any, kinds: set[Any], is_root: bool) -> bool:
     if isinstance(definition, type):
-        return is_substantial(definition) and definition not in kinds
-    return script.text.count(name) == 1
+        return is_root and is_substantial(definition) and definition not in kinds
+    return not definition.was_called and (is_root or not definition.required)

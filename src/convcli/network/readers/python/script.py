@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from convcli.errors import ConvError, listed, quoted
@@ -61,6 +62,7 @@ class Script:
         self.unread_models: dict[str, Unknown] = {}  # by their names, from packages not read
         self.expressions: list[Any] = []  # the values of its lines that are only a value
         self.history: list[Assigned] = []  # those since replaced too
+        self.stock: list[ModelPart] = []  # the models that libraries have supplied
         self._results: list[tuple[ast.Call, Any, str]] = []  # models from the file's own makers
         self._places: set[tuple[str, str]] = set()  # where each variable has been set
         self._homes: dict[int, Any] = {}  # for each model, the function that last named it
@@ -165,10 +167,13 @@ class Script:
         self.history.append(Assigned(name, model, run.place))
 
     def _note_result(self, call: ast.Call, callee: Any, value: Any) -> None:
-        is_own = isinstance(callee, Function) or (
-            isinstance(callee, type) and "__source__" in vars(callee)
-        )
-        if is_own and isinstance(value, ModelPart) and not value.__is_single__:
+        if not isinstance(value, ModelPart) or value.__is_single__:
+            return
+        if isinstance(callee, FunctionType) or (
+            isinstance(callee, Function) and callee.scope.source.is_installed
+        ):
+            self.stock.append(value)
+        elif isinstance(callee, Function) or "__source__" in getattr(callee, "__dict__", ()):
             self._results = [*self._results[-_MOST_RESULTS:], (call, value, self.run.place)]
 
     def _note_expression(self, value: Any, scope: Scope) -> None:

@@ -22,6 +22,7 @@ class Function:
     ) -> None:
         self.node, self.scope, self.body = node, scope, body
         self.__name__: str = getattr(node, "name", "lambda")
+        self.was_called = False
         self.attributes: dict[str, Any] = {}
         # A library's decorator may turn the arguments that are given into keywords.
         self.adapt: Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]] | None = None
@@ -47,6 +48,7 @@ class Function:
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         run = self.scope.run
         run.spend()
+        self.was_called = True
         if len(run.calls) >= CALL_DEPTH:
             known(run.doubt)
             raise ConvError(f"It has too many levels of calls: the limit is {CALL_DEPTH}.")
