@@ -49,8 +49,71 @@ torch.view_as_real(torch.fft.fft(x))
 torch.cdist(x, x) | torch.stft(x.flatten(), 4, {s}, return_complex=True).abs()
 rearrange(x, 'b (g c) ... -> (b g) ... c', g={s}) | reduce(x, 'b c (h k) -> b h', 'max', k={s})
 repeat(x, 'b ... -> b n ...', n={s}) | rearrange(x, 'b c h w -> b 1 (h w) c')
+x.rot90({a}, ({a}, {a})) | torch.cross(x, x, {a}) | torch.cross(x, x) | torch.linalg.cross(x, x)
+torch.range({p}, {n}, {s} / 2) | x.clone().resize_as_(torch.ones({n}, 2)) | x.clone().resize_({n})
+x.diff({s}, {a}) | x.diff(dim={a}, prepend=x) | x[0].diag({a}) | x.diag_embed({a})
+torch.vstack([x[0], x[0]]) | torch.dstack([x[0], x[0]]) | torch.column_stack([x[0], x[0]])
+torch.atleast_3d(x[0]) | torch.broadcast_tensors(x, torch.ones({s}, 1)) | x.take(x.long() * 0)
+x.take_along_dim(x[:1].long() * 0, {a}) | torch.bucketize(x, torch.arange({n})) | x.histc({n})
+torch.triu_indices({n}, {n}, {a}) | torch.tril_indices({n}, {n}, {a}) | torch.block_diag(x, x[0])
+torch.cartesian_prod(torch.ones({n}), x.flatten()) | nn.utils.rnn.pad_sequence([x, x[:{s}]], {b})
+torch.add(x, 1, out=torch.empty(0)) | torch.zeros(int((torch.arange({n}) > 0).cumsum(0)[-1]) + 1)
+x.cummax({a}) | x.mode({a}, {b}) | x.kthvalue({s}, {a}) | x.quantile(0.5, {a}, {b}) | x.median({a})
+x.quantile(torch.ones({s}), {a}) | x.count_nonzero({a}) | x.kron(torch.ones({s}, {s})) | x.trace()
+torch.tensordot(x, x.mT, {s}) | torch.tensordot(x, x, ([{a}], [{a}])) | x.inner(x) | x.dist(x)
+x.det() | x.slogdet() | x.pinverse() | x.svd({b}) | torch.linalg.svd(x, {b}) | torch.linalg.qr(x)
+torch.linalg.eigh(x) | torch.linalg.inv(x * torch.eye(W)) | torch.linalg.matrix_norm(x, keepdim={b})
+torch.special.expit(x) | torch.fft.rfftfreq({n}) | F.pdist(x) | x.not_equal(x[0])
+torch.istft(x + 0j, {n} + 1, {s}, center={b}) | torch.istft(x + 0j, 4, length={n})
+torch.ones(1 + (torch.polar(x, x) * x).is_complex())
+F.max_pool2d_with_indices(x, {k}) | F.adaptive_max_pool1d_with_indices(x, {n})
+F.bilinear(x, x[..., :{s}], torch.ones({n}, W, {s}))
+F.embedding_bag(x.long(), torch.ones(2, {n}))
+nn.EmbeddingBag(2, 3, include_last_offset={b})(x.long().flatten(), torch.arange({s} + 1) * 0)
+nn.PairwiseDistance(keepdim={b})(x, x[0]) | nn.quantized.FloatFunctional().cat([x, x], {a})
+F.mse_loss(x[..., :1], x, reduce={b}) | F.l1_loss(x, x[0], None, None, 'none')
+F.cross_entropy(x, x.long().sum({a}) * 0, reduction='none') | nn.CrossEntropyLoss()(x, x)
+nn.BCELoss(reduction='none')(x, x[:{s}]) | nn.TripletMarginLoss(reduce={b})(x, x, x)
+nn.CosineEmbeddingLoss(reduction='none')(x.flatten(1), x.flatten(1), x.flatten(1)[:, 0])
+nn.MultiMarginLoss(reduction='none')(x.flatten(1), x.flatten(1)[:, 0].long() * 0)
+nn.MultiLabelSoftMarginLoss(reduction='none')(x, x) | nn.GaussianNLLLoss(reduction='none')(x, x, x)
+nn.MarginRankingLoss(0, reduce={b})(x, x, x) | nn.PoissonNLLLoss(reduce={b})(x, x)
+nn.CTCLoss(reduction='none')(torch.ones(4, C, 3), torch.ones(C, 1).long(), [4] * C, [1] * C)
+D.Normal(x, torch.ones({s})).rsample(({n},)) | D.Normal(x[0], 1).log_prob(x) | D.Gamma(x, 1).mean
+D.Categorical(x).sample() | D.Categorical(logits=x).entropy() | D.Categorical(x).probs
+D.OneHotCategorical(x).sample([{s}]) | D.Dirichlet(x).entropy() | D.Bernoulli(logits=x).log_prob(x)
+D.MultivariateNormal(x, torch.eye({n})).log_prob(x) | D.Independent(D.Normal(x, 1), {s}).log_prob(x)
+D.kl_divergence(D.Normal(x, 1), D.Normal(0, torch.ones({s})))
+rnn.pad_packed_sequence(rnn.pack_padded_sequence(x, [min({s}, len(x))] * C), {b}, total_length={n})
+rnn.pad_packed_sequence(rnn.pack_padded_sequence(x, [1] * len(x), True), {b})
+rnn.pack_padded_sequence(x, [len(x)] + [1] * (C - 1)).data
+torch.zeros(np.vectorize(lambda n: n * 2 if n < 2 else n / 2)([{p}, {n}]).astype(np.int16).tolist())
+torch.zeros(np.cumprod([{s}, {s}]).tolist()) | torch.tensor(np.eye({n}, {n}))
+torch.zeros(int(np.mean([{n}, {n}])), np.uint32({n})) | torch.from_numpy(np.hanning({n}))
+"""
+# Two parts: a layer, and what forward does with it.
+USES = """
+Bilinear(W, {s}, {n}, {b}) -> layer(x, x[..., :{s}])
+MultiheadAttention(W, {s}, 0, {b}, {b}, {b}, batch_first={b}) -> layer(x, x[:2], x[:2], None, {b})
+MultiheadAttention(W, 1, 0, True, True, kdim=1) -> layer(x, x[..., :1], x, average_attn_weights={b})
+MultiheadAttention(W, 1, batch_first={b}) -> layer(x, x, x, attn_mask=torch.ones({s}, C))
+MultiheadAttention(W, 1, batch_first={b}) -> layer(x, x, x, key_padding_mask=x[..., 0])
+Transformer(W, 1, 1, 1, 2, batch_first={b}) -> layer(x, x, None, torch.zeros(C, C))
+TransformerEncoder(nn.TransformerEncoderLayer(W, 1, 2), 2) -> layer(x, torch.zeros({s}, {s}))
+"""
+VISION = """
+T.Resize({k})(x) | T.CenterCrop({k})(x) | T.RandomCrop({k}, {p}, {b})(x) | T.Pad({k})(x)
+T.Grayscale({s})(x) | T.Normalize([0] * {s}, [1])(x)
+T.Compose([T.Pad({p}), T.Lambda(lambda y: y[..., ::2]), T.RandomHorizontalFlip()])(x)
+"""
+AUDIO = """
+A.Spectrogram({n} + 2, None, {s}, {p}, center={b})(x.repeat_interleave(4, -1))
+A.MelSpectrogram(n_fft=8, hop_length={s}, n_mels={n}, onesided={b})(x.repeat_interleave(4, -1))
+A.MFCC(n_mfcc={n}, melkwargs=dict(n_fft=4, n_mels={n}))(x) | A.MelScale({n}, n_stft=C)(x)
+A.Resample({n} * 100, {n} * 100)(x)
 """
 LAYERS = """
+FractionalMaxPool2d({s}, {k}) | FractionalMaxPool3d({s}, output_ratio=0.5) | FeatureAlphaDropout()
 Conv1d(C, {n}, {s}, {s}, {p}, {s}) | Conv2d(C, {n}, {k}, {k}, {p}, {s}, {s}, {b})
 Conv2d({n}, 2, 1)
 Conv3d(C, 2, {s}, padding={p}) | Conv2d(C, 2, {k}, {s}, 'same', {s}) | Conv2d(C, 4 / 2, 1)
@@ -89,7 +152,9 @@ INDEXES = [
 MODEL = """
 import torch
 import torch.nn.functional as F
-from torch import nn
+import numpy as np
+from torch import nn, distributions as D
+from torch.nn.utils import rnn
 from einops import rearrange, reduce, repeat
 
 C, W = {channels}, {width}
@@ -98,6 +163,7 @@ class Net(nn.Module):
         super().__init__()
         self.layer = {layer}
     def forward(self, x):
+        layer = self.layer
         return {result}
 """
 
@@ -148,7 +214,7 @@ def by_reading(text, shape):
     return count, [one.shape for one in graph.outputs], macs
 
 
-def compare(torch, template, seeds, is_layer):
+def compare(torch, template, seeds, is_layer, imports=""):
     pytest.importorskip("einops")
     accepted = 0
     for seed in seeds:
@@ -157,15 +223,23 @@ def compare(torch, template, seeds, is_layer):
             chance.choice([1, 2, 3, 4, 6]) for _ in range(chance.choice([2, 3, 3, 4, 4, 5]))
         )
         code = template.format_map(Draws(chance))
-        layer, result = (f"nn.{code}", "self.layer(x)") if is_layer else ("None", code)
-        text = MODEL.format(channels=shape[1], width=shape[-1], layer=layer, result=result)
+        layer, _, use = code.partition(" -> ")
+        layer, result = (f"nn.{layer}", use or "layer(x)") if is_layer else ("None", code)
+        text = imports + MODEL.format(
+            channels=shape[1], width=shape[-1], layer=layer, result=result
+        )
         wanted, got = by_pytorch(torch, text, shape), by_reading(text, shape)
         is_odd = len(shape) == 5 and ("uffle" in code or "AdaptiveAvgPool2d" in code)
         if wanted and not got and (is_odd or any(0 in one for one in wanted[1])):
             continue  # two batch axes, and a tensor with no cells, may be refused
         # PyTorch's counter misses fused kernels, and counts some work that is no layer's.
-        is_miscounted = re.search(r"LSTM\(|Transf|attention|spectral|grid|cdist", code)
-        figures = 2 if is_miscounted or ("einsum" in code and 1 in shape) else 3
+        is_miscounted = re.search(
+            r"LSTM\(|Transf|attention|spectral|grid|cdist|ilinear\(|Attention|MultivariateN|pinv",
+            code,
+        )
+        figures = (
+            2 if is_miscounted or (re.search("einsum|tensordot|inner", code) and 1 in shape) else 3
+        )
         assert (got and got[:figures]) == (wanted and wanted[:figures]), (code, shape)
         accepted += bool(wanted)
     return accepted
@@ -176,13 +250,47 @@ def test_an_operation_is_as_in_pytorch(torch, template, fuzz_seeds):
     compare(torch, template, fuzz_seeds[::10], is_layer=False)
 
 
-@pytest.mark.parametrize("template", templates(LAYERS))
+@pytest.mark.parametrize("template", templates(LAYERS) + templates(USES))
 def test_a_layer_is_as_in_pytorch(torch, template, fuzz_seeds):
     compare(torch, template, fuzz_seeds[::8], is_layer=True)
 
 
+@pytest.mark.parametrize("template", templates(VISION))
+def test_a_transform_is_as_in_torchvision(torch, torchvision, template, fuzz_seeds):
+    assert compare(torch, template, fuzz_seeds[::8], False, "import torchvision.transforms as T")
+
+
+@pytest.mark.parametrize("template", templates(AUDIO))
+def test_a_transform_is_as_in_torchaudio(torch, template, fuzz_seeds):
+    pytest.importorskip("torchaudio")
+    assert compare(torch, template, fuzz_seeds[::8], False, "import torchaudio.transforms as A")
+
+
 def test_the_comparison_meets_both_answers_and_rejections(torch):
     assert 0 < compare(torch, "Conv2d(C, {n}, {k}, {s}, {p})", range(40), is_layer=True) < 40
+
+
+@pytest.mark.parametrize("change", ["set_(x[0])", "unsqueeze_(who())", "resize_(who())"])
+def test_a_change_in_place_that_is_not_known_leaves_no_shape(change):
+    text = "from elsewhere import who" + MODEL.format(channels=2, width=3, layer=None, result="{}")
+    assert by_reading(text.format("(x.bernoulli_(who()), x)[1]"), (1, 2, 3))[1] == [(1, 2, 3)]
+    assert by_reading(text.format(f"(x.{change}, x)[1]"), (1, 2, 3)) is None
+
+
+def test_a_buffer_is_held_but_not_trained():
+    layer, result = "nn.Buffer(torch.ones(5))", "x.new_ones(len(list(self.buffers())), len(layer))"
+    text = MODEL.format(channels=2, width=3, layer=layer, result=result)
+    assert by_reading(text, (1, 2, 3)) == (0, [(1, 5)], 0)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "outputs"), [("1, 18, 3, 3", [(1, 4, 3, 3)]), ("1, 18, 5, 5", None)]
+)
+def test_the_offsets_of_a_deformable_convolution_fit_its_output(offsets, outputs):
+    layer, result = "DeformConv2d(2, 4, 3)", f"layer(x, torch.zeros({offsets}))"
+    text = MODEL.format(channels=2, width=5, layer=layer, result=result)
+    got = by_reading("from torchvision.ops import DeformConv2d" + text, (1, 2, 5, 5))
+    assert (got and got[1]) == outputs
 
 
 JUNK = ["0", "-1", "2.5", "None", "'a'", "()", "[]", "x", "10**12", "True", "(1, 2, 3, 4)", "who"]

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from convcli.network.layers import Reshape, broadcast
@@ -10,16 +12,20 @@ from convcli.network.readers.python.language.attributes import get_attribute
 from convcli.network.readers.python.language.run import Object, current
 from convcli.network.readers.python.language.values import Unknown, UnknownError, known, words
 from convcli.network.readers.python.standard import CONSTANTS, tools
-from convcli.network.readers.python.standard.builtins import BUILT_INS, paid
+from convcli.network.readers.python.standard.builtins import BUILT_INS, invoke, paid
 
 MOST_VALUES = 4096  # that are kept of an array
+_MASKS = (bool, "bool", "uint8")
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 
 
 class Array(Object):
     """Its shape, and its values if it is a short row of known numbers."""
 
-    def __init__(self, shape: tuple[int, ...], values: list[Any] | None = None) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], values: list[Any] | None = None, is_mask: bool = False
+    ) -> None:
+        self.is_mask = is_mask
         self.shape, self.values, self.ndim, self.size = shape, values, len(shape), math.prod(shape)
 
     def tolist(self) -> list[Any]:
@@ -28,6 +34,8 @@ class Array(Object):
         return list(self.values)
 
     def astype(self, kind: Any, **options: Any) -> "Array":
+        if isinstance(kind, Unknown) or kind in _MASKS:
+            return Array(self.shape, is_mask=True)  # as an index, it picks by its values
         is_known = self.values is not None and kind in (int, float, "int", "float", "float32")
         cast = int if is_known and kind in (int, "int") else float
         return _row(map(cast, self.tolist())) if is_known else Array(self.shape)
@@ -75,7 +83,8 @@ class Array(Object):
         if name in _SUMMARIES:
             return lambda: _SUMMARIES[name](self)
         if name in ("flatten", "ravel", "copy"):
-            return lambda: Array(self.shape if name == "copy" else (self.size,), self.values)
+            shape = self.shape if name == "copy" else (self.size,)
+            return lambda: Array(shape, self.values, self.is_mask)
         if name == "transpose":
             return get_attribute(_hand_on("array", self), name)
         if name == "T":
@@ -110,6 +119,10 @@ def _array(items: Any, dtype: Any = None) -> Any:
     return items if dtype is None else items.astype(dtype)
 
 
+def _apply(name: str, left: Any, right: Any) -> Any:
+    return operators.apply(name, left, right, current())
+
+
 def _combine(name: str, left: Any, right: Any) -> Any:
     arrays = [_array(one) for one in (left, right)]
     shape: Any = broadcast([one.shape for one in arrays if isinstance(one, Array)])
@@ -117,7 +130,7 @@ def _combine(name: str, left: Any, right: Any) -> Any:
         return Array(shape)
     length = shape[0]
     rows = [one.values if isinstance(one, Array) else [one] * length for one in arrays]
-    return _row(operators.apply(name, a, b, current()) for a, b in zip(*rows, strict=True))
+    return _row(_apply(name, a, b) for a, b in zip(*rows, strict=True))
 
 
 def _operator(name: str, is_reflected: bool) -> Callable[[Array, Any], Any]:
@@ -144,6 +157,19 @@ def _each(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return apply
 
 
+def _vectorize(function: Any) -> Callable[[Any], Any]:
+    def apply(items: Any) -> Any:
+        if not isinstance(array := _array(items), Array):
+            return invoke(function, array)
+        if not array.values:
+            return Array(array.shape)
+        results = [invoke(function, value) for value in array.values]
+        known(results)
+        return _row(map(type(results[0]), results))  # the first result sets the type
+
+    return apply
+
+
 def linspace(start: float, stop: float, num: int = 50) -> list[float]:
     step = (stop - start) / max(num - 1, 1)
     inner = [start + index * step for index in BUILT_INS["range"](num)]
@@ -156,9 +182,10 @@ def _arange(*bounds: Any, dtype: Any = None) -> Array:
     return _row(start + index * step for index in range(count)) if count <= 256 else Array((count,))
 
 
-def _filled(shape: Any, *args: Any, **options: Any) -> Array:
+def _filled(shape: Any, *args: Any, dtype: Any = None, **options: Any) -> Array:
     sizes = tuple(paid(shape)) if isinstance(shape, tuple | list) else (shape,)
-    return Array(tuple(len(range(size)) for size in sizes))
+    is_mask = any(kind is bool for kind in (*args, dtype))
+    return Array(tuple(len(range(size)) for size in sizes), is_mask=is_mask)
 
 
 def _drawn(first: Any = 0, second: Any = 1, size: Any = None, **options: Any) -> Any:
@@ -175,10 +202,12 @@ def _summary(function: Callable[[Any], Any]) -> Callable[..., Any]:
     return summarise
 
 
-_SUMMARIES = {
+_SUMMARIES: dict[str, Callable[..., Any]] = {
     **{name: _summary(BUILT_INS[name]) for name in ("sum", "min", "max")},
     **dict.fromkeys(("prod", "product"), _summary(tools.PACKAGES["math"]["prod"])),
-    "cumsum": lambda items: _row(tools.PACKAGES["itertools"]["accumulate"](_array(items))),
+    "mean": _summary(lambda values: math.fsum(values) / len(values)),
+    "cumsum": lambda items: _row(accumulate(_array(items))),
+    "cumprod": lambda items: _row(accumulate(_array(items), partial(_apply, "mul"))),
 }
 
 
@@ -212,17 +241,23 @@ PACKAGES: dict[str, dict[str, Any]] = {
             name: _each(getattr(math, name))
             for name in words("sqrt log log2 log10 exp sin cos tanh")
         },
-        **dict.fromkeys(("int", "int32", "int64", "int_"), int),
-        **dict.fromkeys(("float", "float32", "float64"), float),
+        **dict.fromkeys(words("int int_ intc intp int16 int32 int64 uint16 uint32 uint64"), int),
+        **dict.fromkeys(("bool", "bool_"), bool),
+        **dict.fromkeys(("float", "float32", "float64", "double"), float),
         **dict.fromkeys(("round", "rint", "around"), _each(lambda x: type(x)(round(x)))),
         **dict.fromkeys(("zeros", "ones", "empty", "full"), _filled),
         **dict.fromkeys(("array", "asarray"), _array),
+        **dict.fromkeys(words("hanning hamming blackman bartlett"), _filled),
+        "ascontiguousarray": _array,
+        "integer": int,
+        "floating": float,
+        "vectorize": _vectorize,
         "ndarray": Array,
         "newaxis": None,
         "ceil": _each(lambda value: float(math.ceil(value))),
         "floor": _each(lambda value: float(math.floor(value))),
         "abs": _each(abs),
-        "eye": lambda n, **options: _filled((n, n)),
+        "eye": lambda n, m=None, k=0, dtype=None: _filled((n, n if m is None else m), dtype),
         "outer": lambda a, b: Array((_array(a).size, _array(b).size)),
         "power": lambda base, power: BUILT_INS["pow"](base, power),
         "minimum": lambda a, b: min(a + 0, b + 0),

@@ -1,6 +1,7 @@
 """PyTorch's meaning on shapes, as a library of the source reader. PyTorch is not imported."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -16,10 +17,10 @@ from convcli.network.readers.python.torch import (
     containers,
     creation,
     indexing,
+    losses,
     nn,
+    queries,
     recurrent,
-    reductions,
-    spectra,
     utilities,
 )
 from convcli.network.readers.python.torch.attention import ATTENTION_LAYERS
@@ -28,9 +29,17 @@ from convcli.network.readers.python.torch.functional import FUNCTIONAL
 from convcli.network.readers.python.torch.leaf import to_tuple
 from convcli.network.readers.python.torch.model import Pasted as gather  # noqa: N813
 from convcli.network.readers.python.torch.module import Module
-from convcli.network.readers.python.torch.tensor import FUNCTIONS, DType, Parameter, Size, Tensor
+from convcli.network.readers.python.torch.on_demand import OnDemand
+from convcli.network.readers.python.torch.tensor import (
+    FUNCTIONS,
+    Buffer,
+    DType,
+    Parameter,
+    Size,
+    Tensor,
+)
 
-__all__ = ["PACKAGES", "find_bare", "gather", "indexing"]  # which gives tensors their brackets
+__all__ = ["PACKAGES", "find_bare", "gather", "indexing", "queries"]  # which add to Tensor
 
 
 def _no(*args: Any, **keywords: Any) -> bool:
@@ -52,8 +61,17 @@ _NN: dict[str, Any] = {
     **{name: getattr(containers, name) for name in _CONTAINERS},
     "Module": Module,
     "Parameter": Parameter,
+    "Buffer": Buffer,
 }
-_PRIVATE = {"_BatchNorm": nn.BatchNorm, "_InstanceNorm": nn.InstanceNorm, "_ConvNd": nn.ConvNd}
+_ALL_NN = OnDemand("torch.nn", _NN)
+_ALL_FUNCTIONAL = OnDemand("torch.nn.functional", FUNCTIONAL)
+_PRIVATE = {
+    "_BatchNorm": nn.BatchNorm,
+    "_InstanceNorm": nn.InstanceNorm,
+    "_ConvNd": nn.ConvNd,
+    "_Loss": losses.Loss,
+    "_WeightedLoss": losses.WeightedLoss,
+}
 _TUPLES = {
     name: partial(to_tuple, count)
     for count, name in enumerate(words("_single _pair _triple _quadruple"), 1)
@@ -73,38 +91,46 @@ _AUTOGRAD = {"Variable": unchanged, "Function": utilities.Function}
 _SHARED = words("""
     conv1d conv2d conv3d conv_transpose1d conv_transpose2d max_pool1d max_pool2d avg_pool1d
     layer_norm group_norm prelu pixel_shuffle pixel_unshuffle cosine_similarity rms_norm
+    conv_transpose3d max_pool3d adaptive_avg_pool1d pairwise_distance channel_shuffle
 """)
 _LIGHTNING = {
     "LightningModule": utilities.LightningModule,
     "Trainer": _data("A Trainer is not read"),
 }
-PACKAGES: dict[str, dict[str, Any]] = {
-    "torch": {
-        **FUNCTIONS,
-        **creation.DTYPES,
-        **_MODES,
-        **{name: FUNCTIONAL[name] for name in _SHARED},
-        **dict.fromkeys(words("manual_seed save _assert set_num_threads"), unread),
-        **dict.fromkeys(words("is_grad_enabled is_autocast_enabled"), _no),
-        **dict.fromkeys(words("finfo iinfo"), lambda *args: utilities.Limits()),
-        "Tensor": Tensor,
-        "Size": Size,
-        "dtype": DType,
-        "device": creation.Device,
-        "pi": math.pi,
-        "inf": math.inf,
-        "compile": decorator,
-        "is_tensor": is_instance_of(Tensor),
-        "get_default_dtype": lambda: creation.DTYPES["float"],
-        "__version__": "2.13.0",
-    },
-    "torch.nn": _NN,
-    "torch.nn.modules": _NN,
+_TORCH = {
+    **FUNCTIONS,
+    **creation.DTYPES,
+    **_MODES,
+    **{name: FUNCTIONAL[name] for name in _SHARED},
+    **dict.fromkeys(words("manual_seed save _assert set_num_threads"), unread),
+    **dict.fromkeys(words("is_grad_enabled is_autocast_enabled"), _no),
+    **dict.fromkeys(words("finfo iinfo"), lambda *args: utilities.Limits()),
+    "Tensor": Tensor,
+    "Size": Size,
+    "dtype": DType,
+    "device": creation.Device,
+    "pi": math.pi,
+    "inf": math.inf,
+    "compile": decorator,
+    "is_tensor": is_instance_of(Tensor),
+    "get_default_device": creation.Device,
+    "get_default_dtype": lambda: creation.DTYPES["float"],
+    "__version__": "2.13.0",
+}
+_INNER_NN = OnDemand("torch.nn", _NN | _PRIVATE)
+_DISTRIBUTIONS = words("""
+    normal log_normal multivariate_normal categorical one_hot_categorical bernoulli uniform beta
+    gamma laplace dirichlet independent kl
+""")
+PACKAGES: dict[str, Mapping[str, Any]] = {
+    "torch": OnDemand("torch", _TORCH),
+    "torch.nn": _ALL_NN,
+    "torch.nn.modules": _ALL_NN,
     **{
-        f"torch.nn.modules.{name}": _NN | _PRIVATE
+        f"torch.nn.modules.{name}": _INNER_NN
         for name in words("""
             module container conv linear batchnorm instancenorm normalization activation pooling
-            dropout padding upsampling flatten rnn transformer loss sparse
+            dropout padding upsampling flatten rnn transformer loss sparse distance
         """)
     },
     "torch.nn.modules.utils": _TUPLES,
@@ -113,7 +139,10 @@ PACKAGES: dict[str, dict[str, Any]] = {
         ("DataParallel", "DistributedDataParallel"), containers.DataParallel
     )
     | {"data_parallel": lambda module, inputs, *args, **options: module(inputs)},
-    "torch.nn.functional": FUNCTIONAL,
+    "torch.nn.functional": _ALL_FUNCTIONAL,
+    **dict.fromkeys(
+        ("torch.nn.quantized", "torch.ao.nn.quantized"), OnDemand("torch.nn.quantized")
+    ),
     "torch.nn.init": {
         **{name + end: utilities.initialise for name in _INITS for end in ("", "_")},
         "calculate_gain": lambda *args, **options: current().unknown(
@@ -123,11 +152,14 @@ PACKAGES: dict[str, dict[str, Any]] = {
     },
     "torch.nn.utils": _NORMS | dict.fromkeys(("clip_grad_norm_", "clip_grad_value_"), unread),
     "torch.nn.utils.parametrizations": _NORMS,
-    "torch.nn.utils.rnn": {
-        "PackedSequence": recurrent.PackedSequence,
-        "pack_padded_sequence": recurrent.pack,
-        "pad_packed_sequence": recurrent.unpack,
-    },
+    "torch.nn.utils.rnn": OnDemand(
+        "torch.nn.utils.rnn",
+        {
+            "PackedSequence": recurrent.PackedSequence,
+            "pack_padded_sequence": recurrent.pack,
+            "pad_packed_sequence": recurrent.unpack,
+        },
+    ),
     "torch.autograd": _AUTOGRAD,
     "torch.autograd.function": _AUTOGRAD,
     "torch._six": {
@@ -135,14 +167,17 @@ PACKAGES: dict[str, dict[str, Any]] = {
         "inf": math.inf,
     },
     "torch.accelerator": {"is_available": _no},
-    "torch.functional": FUNCTIONS | {"F": property(lambda _: _import("torch.nn.functional"))},
+    "torch.functional": OnDemand(
+        "torch", FUNCTIONS | {"F": property(lambda _: _import("torch.nn.functional"))}
+    ),
     "torch.autograd.variable": _AUTOGRAD,
     "torch.nn.utils.weight_norm": _NORMS,
     "torch.nn.utils.spectral_norm": _NORMS,
-    "torch.distributions.normal": {"Normal": utilities.Distribution},
-    "torch.distributions.categorical": {"Categorical": utilities.Categorical},
-    "torch.fft": spectra.FFT,
-    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), reductions.norm),
+    **{
+        f"torch.{name}": OnDemand(f"torch.{name}")
+        for name in words("fft linalg special distributions")
+    },
+    **{f"torch.distributions.{name}": OnDemand("torch.distributions") for name in _DISTRIBUTIONS},
     "torch.cuda": {
         "is_available": _no,
         "device_count": lambda: 0,
@@ -151,10 +186,6 @@ PACKAGES: dict[str, dict[str, Any]] = {
     },
     "torch.backends.mps": {"is_available": _no},
     "torch.distributed": {"is_available": _no, "is_initialized": _no},
-    "torch.distributions": {
-        **dict.fromkeys(words("Normal Uniform Bernoulli Beta Laplace"), utilities.Distribution),
-        "Categorical": utilities.Categorical,
-    },
     "torch.jit": {
         **dict.fromkeys(
             words("script script_method trace ignore unused export interface"), decorator
@@ -202,5 +233,9 @@ def find_bare(name: str) -> Any:
         return _import(_USUAL_IMPORTS[name])
     if name in ("DropPath", "StochasticDepth", "DeformConv2d"):
         return nn.DeformConv2d if name == "DeformConv2d" else nn.Identity
-    functions = (FUNCTIONAL, FUNCTIONS) if current().state.get("is_pasted") and name[2:] else ()
-    return next((table[name] for table in (_NN, _AUTOGRAD, *functions) if name in table), MISSING)
+    if name[:1].isupper() and (found := _AUTOGRAD.get(name) or _ALL_NN.get(name)):
+        return found
+    if not (current().state.get("is_pasted") and name[2:]):
+        return MISSING
+    tables = (FUNCTIONAL, FUNCTIONS, _ALL_FUNCTIONAL, OnDemand("torch"))
+    return next((table[name] for table in tables if name in table), MISSING)

@@ -12,18 +12,18 @@ from convcli.network.readers.python.language import operators
 from convcli.network.readers.python.language.run import current
 from convcli.network.readers.python.language.values import Unknown, words
 from convcli.network.readers.python.standard.arrays import Array
-from convcli.network.readers.python.torch.creation import from_values, function
+from convcli.network.readers.python.torch.creation import from_values
+from convcli.network.readers.python.torch.registry import function, in_place, operation
 from convcli.network.readers.python.torch.tensor import (
     BOOL,
+    COMPLEX,
     FLOAT,
     LONG,
     Tensor,
     as_tensor,
     axis,
     from_data,
-    in_place,
     make,
-    operation,
     record,
     values_of,
 )
@@ -47,7 +47,7 @@ _UNARY = words("""
     expm1 log log2 log10 log1p logit sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
     arccos arcsin arctan sinc erf erfc erfinv lgamma digamma sigmoid relu selu celu nan_to_num
     bernoulli dropout tril triu flip fliplr flipud roll bitwise_not conj angle deg2rad rad2deg
-    normal uniform zero fill random exponential fill_diagonal clamp_min clamp_max renorm inverse
+    normal uniform zero fill random exponential fill_diagonal clamp_min clamp_max renorm
     copy index_fill index_add index_copy index_put scatter scatter_add scatter_reduce masked_scatter
     absolute
 """)
@@ -61,8 +61,9 @@ def pointwise(kind: str, has_axis: bool = False) -> Callable[..., Tensor]:
         if kind in _ON_VALUES and (values := values_of(tensor)) is not None:
             with suppress(ArithmeticError, TypeError, ValueError):
                 dtype = FLOAT if kind in ("sqrt", "log", "log2", "exp") else tensor.dtype
+                dtype = LONG if kind == "cumsum" and not dtype.is_floating_point else dtype
                 return make(tensor.shape, dtype, list(_ON_VALUES[kind](values, *args, **options)))
-        is_real = kind in ("abs", "angle") and tensor.dtype.name == "complex64"
+        is_real = kind in ("abs", "angle") and tensor.dtype is COMPLEX
         dtype = BOOL if kind in _TESTS else FLOAT if is_real else tensor.dtype
         return record(Activation(kind), [tensor], dtype=dtype)[0]
 
@@ -88,6 +89,10 @@ def join(kind: str, *operands: Any, dtype: Any = None) -> Tensor:
     if dtype is None and tensors:
         has_float = any(isinstance(one, float) for one in operands) or kind == "divide"
         floats = [one.dtype for one in tensors if one.dtype.is_floating_point]
+        if any(isinstance(one, complex) for one in operands) or COMPLEX in (
+            x.dtype for x in tensors
+        ):
+            floats = [COMPLEX]
         whole_kinds = [one.dtype for one in tensors if one.dtype is not BOOL]
         is_logic = len(tensors) == len(operands)
         dtype = (floats or [FLOAT] * has_float or whole_kinds or [BOOL if is_logic else LONG])[0]
@@ -145,7 +150,7 @@ for _name in words("maximum minimum fmax fmin fmod atan2 hypot xlogy logaddexp c
     operation(_name)(_binary(_name, ""))
 for _name in words("logical_and logical_or logical_xor isclose greater less"):
     operation(_name)(lambda input, other, _kind=_name, **_: join(_kind, input, other, dtype=BOOL))
-for _name in words("lerp addcmul addcdiv complex polar"):
+for _name in words("lerp addcmul addcdiv"):
     operation(_name)(lambda *operands, _kind=_name, **_: join(_kind, *operands))
 operation("equal", "allclose")(lambda *args, **options: from_data())
 

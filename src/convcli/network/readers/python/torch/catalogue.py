@@ -6,20 +6,18 @@ from convcli.network.readers.python.language.values import words
 from convcli.network.readers.python.torch import functional, shaping
 from convcli.network.readers.python.torch.functional import FUNCTIONAL
 from convcli.network.readers.python.torch.leaf import Leaf, calling, takes
+from convcli.network.readers.python.torch.losses import LOSS_LAYERS
 from convcli.network.readers.python.torch.module import Module
 from convcli.network.readers.python.torch.nn import (
     BatchNorm,
-    Bilinear,
     Conv,
     ConvTranspose,
     Embedding,
-    EmbeddingBag,
     GroupNorm,
     Identity,
     InstanceNorm,
     LayerNorm,
     Linear,
-    Loss,
     PadNd,
     PoolNd,
     PReLU,
@@ -30,7 +28,7 @@ from convcli.network.readers.python.torch.tensor import (
     as_tensor,
 )
 
-LAYERS: dict[str, type] = {}
+LAYERS: dict[str, type] = dict(LOSS_LAYERS)
 
 
 def _define(name: str, base: type = Leaf, **members: Any) -> None:
@@ -70,7 +68,8 @@ _PADS = {
 _ACTIVATIONS = {
     **dict.fromkeys(words("ReLU ReLU6 SELU SiLU Mish Hardswish Hardsigmoid"), "inplace"),
     **dict.fromkeys(words("Sigmoid LogSigmoid Tanh Softsign Tanhshrink"), ""),
-    **dict.fromkeys(words("Dropout Dropout1d Dropout2d Dropout3d AlphaDropout"), "p inplace"),
+    **dict.fromkeys(words("Dropout Dropout1d Dropout2d Dropout3d"), "p inplace"),
+    **dict.fromkeys(("AlphaDropout", "FeatureAlphaDropout"), "p inplace"),
     **dict.fromkeys(("ELU", "CELU"), "alpha inplace"),
     **dict.fromkeys(("Softmax", "LogSoftmax", "Softmin"), "dim"),
     **dict.fromkeys(("Softshrink", "Hardshrink"), "lambd"),
@@ -91,9 +90,7 @@ _kind: Any
 for _kind in (
     Identity,
     Linear,
-    Bilinear,
     Embedding,
-    EmbeddingBag,
     GroupNorm,
     LayerNorm,
     RMSNorm,
@@ -152,7 +149,3 @@ _define_plain("PixelUnshuffle", "pixel_unshuffle", takes("downscale_factor"))
 _define_plain("Unfold", "unfold", takes("kernel_size") | _SLIDE)
 _define_plain("Fold", "fold", takes("output_size kernel_size") | _SLIDE)
 _define_plain("GLU", "glu", takes(dim=-1))
-for _name in words(
-    "MSE L1 SmoothL1 Huber CrossEntropy NLL BCE BCEWithLogits KLDiv CTC TripletMargin"
-):
-    _define(f"{_name}Loss", Loss, function="nll_loss" if _name in ("CrossEntropy", "NLL") else "")

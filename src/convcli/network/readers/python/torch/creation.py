@@ -1,29 +1,26 @@
-"""New tensors, conversions, and what a tensor tells about itself."""
+"""New tensors, and conversions."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 from convcli.errors import ConvError
 from convcli.network.readers.python.language.run import Object, current
-from convcli.network.readers.python.language.values import Unknown, UnknownError, known, words
+from convcli.network.readers.python.language.values import Unknown, known, words
 from convcli.network.readers.python.standard.arrays import Array, is_table, linspace
+from convcli.network.readers.python.torch.registry import function, method, operation
 from convcli.network.readers.python.torch.tensor import (
     BOOL,
+    COMPLEX,
     FLOAT,
     FUNCTIONS,
     LONG,
     MOST_VALUES,
     DType,
-    Parameter,
     Size,
     Tensor,
     as_tensor,
-    axis,
-    from_data,
     make,
-    operation,
     sizes,
     values_of,
     whole,
@@ -36,12 +33,11 @@ DTYPES = {
     **dict.fromkeys(("half", "float16"), DType("float16")),
     **dict.fromkeys(("int", "int32"), DType("int32")),
     **dict.fromkeys(("byte", "uint8"), DType("uint8")),
-    **dict.fromkeys(("cfloat", "complex64"), DType("complex64")),
-    **{name: DType(name) for name in ("bfloat16", "int8", "int16")},
+    **dict.fromkeys(("cfloat", "complex64"), COMPLEX),
+    **dict.fromkeys(("short", "int16"), DType("int16")),
+    **{name: DType(name) for name in ("bfloat16", "int8")},
     "bool": BOOL,
 }
-function = partial(operation, is_method=False)
-method = partial(operation, is_function=False)
 
 
 class Device(Object):
@@ -84,8 +80,8 @@ def _full(size: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Tens
 
 
 @function()
-def _randint(*args: Any, size: Any = None, **options: Any) -> Tensor:
-    return make(sizes([args[-1] if size is None else size]), LONG)
+def _randint(*args: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
+    return make(sizes([args[-1] if size is None else size]), dtype or LONG)
 
 
 @function()
@@ -103,17 +99,17 @@ def _randperm(n: Any, **options: Any) -> Tensor:
     return make(sizes([n]), LONG)
 
 
-@function("hann_window", "hamming_window", "blackman_window")
+@function("hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window")
 def _window(window_length: Any, *args: Any, **options: Any) -> Tensor:
     return make(sizes([window_length]))
 
 
 @function()
-def _arange(*args: Any, dtype: Any = None, **options: Any) -> Tensor:
+def arange(*args: Any, dtype: Any = None, **options: Any) -> Tensor:
     args = (*args, *(options[name] for name in ("start", "end", "step") if name in options))
     if "step" in options and len(args) == 2:
         args = (0, *args)
-    known(*(bounds := [_item(one) if isinstance(one, Tensor) else one for one in args]))
+    known(*(bounds := [one.item() if isinstance(one, Tensor) else one for one in args]))
     start, end, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     count = whole(math.ceil((end - start) / step), least=0)
     values = [start + index * step for index in range(count)] if count <= 256 else None
@@ -140,11 +136,12 @@ def from_values(data: Any, dtype: Any = None, **options: Any) -> Tensor:
         return convert(data, dtype)
     if isinstance(data, Array):
         is_whole = bool(data.values) and isinstance(data.tolist()[0], int)
-        return make(data.shape, dtype or (LONG if is_whole else FLOAT), data.values)
+        own = BOOL if data.is_mask else LONG if is_whole else FLOAT
+        return make(data.shape, dtype or own, data.values)
     if isinstance(data, int | float):
         return make((), dtype or {bool: BOOL, int: LONG}.get(type(data)), [data])
     if isinstance(data, complex):
-        return make((), DTYPES["complex64"])
+        return make((), COMPLEX)
     if isinstance(data, Unknown) and data.kind == "number":
         return make((), dtype)
     if isinstance(data, str):
@@ -175,8 +172,8 @@ def _typed(dtype: DType) -> Callable[..., Tensor]:
 for _name in words("Float Double Half Long Int Byte Bool"):
     FUNCTIONS[f"{_name}Tensor"] = _typed(DTYPES[_name.lower()])
 method("new")(lambda x, *args, **options: _typed(x.dtype)(*args))
-method("new_tensor")(lambda x, data, **options: from_values(data, x.dtype))
-method("new_full")(lambda x, size, *args, **options: make(sizes([size]), x.dtype))
+method("new_tensor")(lambda x, data, dtype=None, **_: from_values(data, dtype or x.dtype))
+method("new_full")(lambda x, size, *args, dtype=None, **_: make(sizes([size]), dtype or x.dtype))
 
 
 def convert(tensor: Tensor, dtype: Any = None) -> Tensor:
@@ -194,76 +191,7 @@ def _to(tensor: Tensor, *args: Any, **options: Any) -> Tensor:
     return tensor if dtype is tensor.dtype else convert(tensor, dtype)
 
 
-for _name in words("float double half bfloat16 long int byte bool"):
+for _name in words("float double half bfloat16 long int short byte bool cfloat"):
     method(_name)(lambda x, _dtype=DTYPES[_name], **options: _to(x, _dtype))
 method("cpu", "cuda", "contiguous", "pin_memory")(lambda x, *args, **options: x)
 operation("clone", "detach")(lambda input, **options: convert(input))
-method("backward", "retain_grad", "register_hook")(lambda x, *args, **options: None)
-method("dim", "ndimension")(lambda x: len(x.shape))
-operation("numel", "nelement")(lambda x: math.prod(x.shape))
-operation("is_floating_point")(lambda x: x.dtype.is_floating_point)
-method("is_contiguous")(lambda x, **options: from_data())
-method("get_device")(lambda x: -1)
-method("numpy")(lambda x: Array(tuple(x.shape), x._values and list(x._values)))
-
-
-@method()
-def _size(tensor: Tensor, dim: Any = None) -> Any:
-    return tensor.shape if dim is None else tensor.shape[axis(dim, len(tensor.shape))]
-
-
-@method("requires_grad_")
-def _require_gradient(tensor: Tensor, requires_grad: Any = True) -> Tensor:
-    tensor.requires_grad = requires_grad
-    return tensor
-
-
-@method()
-def _item(tensor: Tensor) -> Any:
-    if (cells := math.prod(tensor.shape)) != 1:
-        raise ConvError(f"A tensor of {cells:,} values is not one number, nor true or false.")
-    return (values_of(tensor) or [from_data()])[0]
-
-
-@method()
-def _tolist(tensor: Tensor) -> Any:
-    if not tensor.shape:
-        return _item(tensor)
-    if len(tensor.shape) > 1 or tensor.shape[0] > MOST_VALUES:
-        return from_data().derive("data")
-    return list(values_of(tensor) or [from_data()] * tensor.shape[0])
-
-
-def _scalar(kind: Callable[[Any], Any]) -> Callable[[Tensor], Any]:
-    def read(tensor: Tensor) -> Any:
-        if isinstance(value := _item(tensor), Unknown):
-            raise UnknownError(value)
-        return kind(value)
-
-    return read
-
-
-def _rows(tensor: Tensor) -> Iterator[Tensor]:
-    return (tensor[index] for index in range(len(tensor)))  # type: ignore[index]
-
-
-def _set_data(tensor: Tensor, data: Any) -> None:
-    # Loaded weights are taken to fit the layer that they are loaded into.
-    tensor._values = None
-    if isinstance(data, Tensor) and data.shape != tensor.shape:
-        tensor.shape = data.shape
-
-
-for _name, _member in {
-    "__bool__": _scalar(bool),
-    "__int__": _scalar(int),
-    "__float__": _scalar(float),
-    "__index__": _scalar(whole),
-    "__len__": lambda x: x.shape[0],
-    "__iter__": _rows,
-    "__format__": lambda x, spec: str(from_data()),
-    "ndim": property(lambda x: len(x.shape)),
-    "device": property(lambda x: Device()),
-    "data": property(lambda x: convert(x) if isinstance(x, Parameter) else x, _set_data),
-}.items():
-    setattr(Tensor, _name, _member)

@@ -9,6 +9,7 @@ from convcli.network import layers
 from convcli.network.layers import TooSmallError, show
 from convcli.network.readers.python.language.values import known, words
 from convcli.network.readers.python.torch import arithmetic, reductions
+from convcli.network.readers.python.torch.losses import LOSS_FUNCTIONS
 from convcli.network.readers.python.torch.sliding import (
     adaptive_pool,
     avg_pool,
@@ -26,6 +27,7 @@ from convcli.network.readers.python.torch.tensor import (
     Tensor,
     as_tensor,
     axis,
+    make,
     per_axis,
     record,
     reject,
@@ -197,22 +199,22 @@ def pairwise_distance(x1: Any, x2: Any, p: Any = 2, eps: Any = 0, keepdim: Any =
     return reductions.reduce("distance", arithmetic.join("subtract", x1, x2), -1, keepdim)
 
 
-def loss(name: str, input: Any, *args: Any, reduction: Any = "mean", **options: Any) -> Tensor:
-    is_each = reduction == "none" or options.get("reduce") is False
-    shape = as_tensor(input).shape if is_each else ()
-    is_by_class = name in ("cross_entropy", "nll_loss")
-    return reshaped("loss", (*shape[:-1][:1], *shape[2:]) if is_by_class else shape, input)
+def _normalize(input: Any, p: Any = 2, dim: Any = 1, eps: Any = 0) -> Tensor:
+    for one in () if dim is None else sizes([dim], None):
+        axis(one, len(as_tensor(input).shape))
+    return arithmetic.pointwise("normalize")(input)
+
+
+def _with_indices(pool: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    result = pool(*args, **options)
+    return result if isinstance(result, tuple) else (result, make(result.shape, LONG))
 
 
 ACTIVATIONS = words("""
     relu relu6 leaky_relu rrelu elu selu celu gelu silu mish hardswish hardsigmoid hardtanh sigmoid
     logsigmoid tanh softplus softsign softshrink hardshrink tanhshrink threshold dropout dropout1d
-    dropout2d dropout3d alpha_dropout feature_alpha_dropout normalize local_response_norm
+    dropout2d dropout3d alpha_dropout feature_alpha_dropout local_response_norm
     gumbel_softmax channel_shuffle
-""")
-LOSSES = words("""
-    mse_loss l1_loss smooth_l1_loss huber_loss cross_entropy nll_loss binary_cross_entropy
-    binary_cross_entropy_with_logits kl_div
 """)
 _BY_DIMS: dict[str, Callable[..., Any]] = {
     **{
@@ -231,7 +233,13 @@ FUNCTIONAL: dict[str, Any] = {
     **{one.__name__.lstrip("_"): one for one in _PLAIN},
     **{name + end: arithmetic.pointwise(name) for name in ACTIVATIONS for end in ("", "_")},
     **{name: arithmetic.pointwise(name, True) for name in ("softmax", "log_softmax", "softmin")},
-    **{name: partial(loss, name) for name in LOSSES},
+    **LOSS_FUNCTIONS,
+    **{
+        f"{name}{n}d_with_indices": partial(_with_indices, _BY_DIMS[name], n)
+        for name in ("max_pool", "adaptive_max_pool")
+        for n in (1, 2, 3)
+    },
+    "normalize": _normalize,
     "scaled_dot_product_attention": _attend,
     "rms_norm": lambda x, shape, weight=None, eps=0: layer_norm(x, shape, weight, kind="rmsnorm"),
     "upsample": interpolate,

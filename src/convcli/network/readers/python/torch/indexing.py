@@ -4,7 +4,8 @@ from typing import Any
 
 from convcli.network.layers import Operation, SizeError, broadcast, show
 from convcli.network.readers.python.language.values import Unknown, UnknownError
-from convcli.network.readers.python.torch.creation import from_values, method
+from convcli.network.readers.python.torch.creation import from_values
+from convcli.network.readers.python.torch.registry import method
 from convcli.network.readers.python.torch.tensor import (
     Tensor,
     from_data,

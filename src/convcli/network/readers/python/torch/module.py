@@ -11,7 +11,7 @@ from convcli.network.readers.python.language.values import Unknown, known, words
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.standard.builtins import invoke, unchanged, unread
 from convcli.network.readers.python.torch.accessories import find_unread
-from convcli.network.readers.python.torch.tensor import Parameter, Tensor, active_trace
+from convcli.network.readers.python.torch.tensor import Buffer, Parameter, Tensor, active_trace
 
 _TABLES = ("_parameters", "_buffers", "_modules")
 EXAMPLES = "examples"  # in the run's state: the inputs that the script itself gives to a model
@@ -56,6 +56,8 @@ class Module(ModelPart):
         new = "_modules" if is_layer else old
         if isinstance(value, Parameter):
             new = "_parameters"
+        elif isinstance(value, Buffer) and old in ("", "_buffers"):
+            new = "_buffers"
         elif new == old != "_buffers" and old and not isinstance(value, Unknown | Module | None):
             raise ConvError(f"{name} is a layer or a Parameter, so only another can replace it.")
         if not new:

@@ -1,5 +1,6 @@
 """The layers of torch.nn. As in PyTorch, each keeps its settings and calls its function."""
 
+from math import prod
 from typing import Any
 
 from convcli.errors import ConvError
@@ -14,12 +15,11 @@ from convcli.network.readers.python.torch.module import store
 from convcli.network.readers.python.torch.tensor import (
     LONG,
     Parameter,
+    Tensor,
     as_tensor,
     make,
     per_axis,
-    record,
     reject,
-    reshaped,
     sizes,
     weight,
     whole,
@@ -45,17 +45,6 @@ class Linear(Leaf):
     forward = calling(functional.linear, "weight", "bias")
 
 
-class Bilinear(Leaf):
-    signature = takes("in1_features in2_features out_features", bias=True)
-
-    def _prepare(self) -> None:
-        self._hold("weight", True, self.out_features, self.in1_features, self.in2_features)
-        self._hold("bias", self.bias, self.out_features)
-
-    def forward(self, input1: Any, input2: Any) -> Any:
-        return record(layers.Einsum("...i,oij,...j->...o"), [input1, self.weight, input2])[0]
-
-
 class Embedding(Leaf):
     signature = takes(
         "num_embeddings embedding_dim", padding_idx=None, max_norm=None, norm_type=2,
@@ -68,17 +57,9 @@ class Embedding(Leaf):
     @classmethod
     @makes_layers
     def from_pretrained(cls, embeddings: Any, freeze: Any = True, **options: Any) -> Any:
-        return cls(*as_tensor(embeddings).shape, _freeze=freeze)
+        return cls(*as_tensor(embeddings).shape, _freeze=freeze, **options)
 
     forward = calling(functional.embedding, "weight")
-
-
-class EmbeddingBag(Embedding):
-    signature = takes("num_embeddings embedding_dim", mode="mean") | Embedding.signature
-
-    def forward(self, input: Any, offsets: Any = None) -> Any:
-        rows = functional.embedding(input, self.weight)
-        return reshaped("bag", (len(input if offsets is None else offsets), rows.shape[-1]), rows)
 
 
 class ConvNd(Leaf):
@@ -129,7 +110,15 @@ class DeformConv2d(Conv):
     dims = 2
 
     def forward(self, input: Any, offset: Any = None, mask: Any = None) -> Any:
-        return super().forward(input)
+        result = super().forward(input)
+        taps, wanted = prod(self.kernel_size), (result.shape[0], *result.shape[2:])
+        for name, given, each in (("offset", offset, 2 * taps), ("mask", mask, taps)):
+            if isinstance(given, Tensor) and (
+                given.shape[1] % each or (given.shape[0], *given.shape[2:]) != wanted
+            ):
+                fit = show((wanted[0], each, *wanted[1:]))
+                reject("conv", SizeError(f"Its {name} should be {fit}, not {show(given.shape)}."))
+        return result
 
 
 class ConvTranspose(ConvNd):
@@ -256,13 +245,3 @@ class Unpool(Leaf):
 class PoolNd(Leaf):
     def _prepare(self) -> None:
         vars(self)["stride"] = self.kernel_size if self.stride is None else self.stride
-
-
-class Loss(Leaf):
-    function = ""
-
-    def __init__(self, *args: Any, reduction: Any = "mean", **options: Any) -> None:
-        self.reduction = "none" if options.get("reduce") is False else reduction
-
-    def forward(self, input: Any, *args: Any) -> Any:
-        return functional.loss(self.function, input, reduction=self.reduction)

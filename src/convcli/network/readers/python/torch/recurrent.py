@@ -6,16 +6,20 @@ from convcli.errors import ConvError
 from convcli.network import layers
 from convcli.network.layers.sequences import GATES
 from convcli.network.readers.python.language.run import Object, current
-from convcli.network.readers.python.language.values import Unknown
+from convcli.network.readers.python.language.values import Unknown, UnknownError, known
 from convcli.network.readers.python.torch import shaping
+from convcli.network.readers.python.torch.creation import from_values
 from convcli.network.readers.python.torch.leaf import Leaf, takes
 from convcli.network.readers.python.torch.tensor import (
+    LONG,
     Tensor,
     active_trace,
     as_tensor,
     make,
     record,
     reject,
+    reshaped,
+    values_of,
     whole,
 )
 
@@ -23,13 +27,14 @@ _RECURRENT = takes(bias=True, batch_first=False, dropout=0.0, bidirectional=Fals
 
 
 class PackedSequence(Object):
-    def __init__(self, padded: Tensor) -> None:
-        self.padded = padded  # with time first
+    def __init__(self, padded: Tensor, *, lengths: tuple[int, ...] | None = None) -> None:
+        self.padded, self.lengths = padded, lengths  # with time first
 
     @property
     def data(self) -> Any:
         """The steps of all the sequences, along one axis."""
-        return shaping.flatten(self.padded, 0, 1)
+        steps = shaping.flatten(self.padded, 0, 1)
+        return steps if self.lengths is None else steps[: sum(self.lengths)]
 
     def __getitem__(self, index: Any) -> Any:
         if index == 0:
@@ -38,16 +43,36 @@ class PackedSequence(Object):
 
 
 def pack(input: Any, lengths: Any, batch_first: Any = False, enforce_sorted: Any = True) -> Any:
-    if (trace := active_trace()) is not None:
+    padded: Any = shaping.transpose(input, 0, 1) if batch_first else as_tensor(input)
+    counts = _known_lengths(lengths)
+    if counts and (
+        len(counts) != padded.shape[1] or not 0 < min(counts) <= max(counts) <= len(padded)
+    ):
+        reject("pack", f"Its lengths do not fit a batch of {layers.show(input.shape)}.")
+    if (trace := active_trace()) is not None and len({*(counts or ())}) != 1:
         trace.builder.notes.append("Packed sequences are taken to be as long as their padding.")
-    return PackedSequence(shaping.transpose(input, 0, 1) if batch_first else input)
+    is_shorter = counts and max(counts) < len(padded)
+    return PackedSequence(padded[: max(counts or ())] if is_shorter else padded, lengths=counts)
+
+
+def _known_lengths(lengths: Any) -> tuple[int, ...] | None:
+    try:
+        return values_of(from_values(lengths, LONG))
+    except UnknownError:
+        return None
 
 
 def unpack(
     sequence: Any, batch_first: Any = False, padding_value: Any = 0, total_length: Any = None
 ) -> Any:
-    padded = as_tensor(getattr(sequence, "padded", sequence))
-    return shaping.transpose(padded, 0, 1) if batch_first else padded, make(padded.shape[1:2])
+    known(sequence)
+    padded = as_tensor(sequence.padded)
+    steps, batch, *rest = padded.shape
+    if total_length is not None and whole(total_length) != steps:
+        whole(total_length, "total_length", steps if sequence.lengths else 1)
+        padded = reshaped("pad", (whole(total_length), batch, *rest), padded)
+    lengths = make((batch,), LONG, sequence.lengths)
+    return shaping.transpose(padded, 0, 1) if batch_first else padded, lengths
 
 
 class RNNBase(Leaf):
@@ -79,7 +104,7 @@ class RNNBase(Leaf):
         )  # fmt: skip
         inputs = [input.padded if is_packed else input, *_states(self.kind, hx)]
         output, *states = record(layer, inputs, list(self._parameters.values()))
-        result = PackedSequence(output) if is_packed else output
+        result = PackedSequence(output, lengths=input.lengths) if is_packed else output
         return result, tuple(states) if self.kind == "lstm" else states[0]
 
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from convcli.network.layers import Einsum, MatMul, Reduce, broadcast
+from convcli.network.layers import Einsum, MatMul, Reduce
 from convcli.network.readers.python.language.values import known, words
 from convcli.network.readers.python.standard.records import NamedTuple
 from convcli.network.readers.python.torch.arithmetic import join
-from convcli.network.readers.python.torch.creation import function
+from convcli.network.readers.python.torch.registry import function, operation
 from convcli.network.readers.python.torch.tensor import (
     BOOL,
     LONG,
@@ -17,7 +17,6 @@ from convcli.network.readers.python.torch.tensor import (
     axis,
     from_data,
     make,
-    operation,
     record,
     reject,
     reshaped,
@@ -70,6 +69,7 @@ def _spread(kind: str) -> Callable[..., Any]:
 
 def _extreme(kind: str) -> Callable[..., Any]:
     def apply(input: Any, dim: Any = None, keepdim: Any = False, other: Any = None) -> Any:
+        known(dim)
         if isinstance(dim, Tensor) or other is not None:
             return join(kind, input, dim, other)
         result = reduce(kind, input, dim, keepdim)
@@ -78,12 +78,15 @@ def _extreme(kind: str) -> Callable[..., Any]:
     return apply
 
 
-for _name in words("sum mean prod amax amin argmax argmin any all logsumexp nansum nanmean"):
+for _name in words(
+    "sum mean prod amax amin count_nonzero argmax argmin any all logsumexp nansum nanmean"
+):
     operation(_name)(_reducer(_name))
 for _name in words("std var std_mean var_mean"):
     operation(_name)(_spread(_name))
-for _name in words("max min median"):
+for _name in words("max min"):
     operation(_name)(_extreme(_name))
+operation("median", "nanmedian")(_extreme("median"))
 
 
 @operation()
@@ -101,7 +104,7 @@ def _topk(input: Any, k: Any, dim: Any = -1, *args: Any, **options: Any) -> Any:
 
 
 @operation()
-def _unique(input: Any, return_counts: Any = False) -> Any:
+def _unique(input: Any, *, return_counts: Any = False) -> Any:
     if (values := values_of(input)) is None:
         return from_data().derive("data")
     distinct = make((len({*values}),), input.dtype, sorted({*values}))
@@ -147,15 +150,6 @@ for _name, _ranks in {"mm": (2, 2), "bmm": (3, 3), "mv": (2, 1), "dot": (1, 1)}.
 operation("addmm")(lambda x, a, b, **_: join("add", x, _product("mm", 2, 2)(a, b)))
 operation("baddbmm")(lambda x, a, b, **_: join("add", x, _product("bmm", 3, 3)(a, b)))
 operation("outer", "ger")(lambda a, b: reshaped("outer", a.shape + as_tensor(b).shape, a, b))
-
-
-@function()
-def _cdist(x1: Any, x2: Any, *args: Any, **options: Any) -> Tensor:
-    (*batch, rows, depth), (*others, columns, width) = as_tensor(x1).shape, as_tensor(x2).shape
-    if depth != width:
-        reject("distance", f"Its inputs have {depth} and {width} features, which must match.")
-    shape: Any = broadcast([tuple(batch), tuple(others)])
-    return reshaped("distance", (*shape, rows, columns), x1, x2)
 
 
 @function()

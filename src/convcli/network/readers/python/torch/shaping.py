@@ -8,13 +8,12 @@ from convcli.errors import ConvError
 from convcli.geometry import ceil_div
 from convcli.network.layers import Concat, Flatten, Operation, Permute, Reshape, SizeError, show
 from convcli.network.readers.python.language.run import check_length, current
-from convcli.network.readers.python.torch.creation import function, method
+from convcli.network.readers.python.torch.registry import function, method, operation
 from convcli.network.readers.python.torch.tensor import (
     Tensor,
     as_tensor,
     axis,
     make,
-    operation,
     record,
     reject,
     reshaped,
@@ -137,7 +136,7 @@ def _with(shape: Sequence[int], place: int, *counts: int) -> tuple[int, ...]:
     return (*shape[:place], *counts, *shape[place + 1 :])
 
 
-def _tensors(given: Any) -> list[Tensor]:
+def tensors_in(given: Any) -> list[Tensor]:
     if isinstance(given, Tensor):
         raise ConvError("It takes its tensors in one list: torch.cat([a, b], dim).")
     if not (tensors := [as_tensor(one) for one in current().iterate(given)]):
@@ -147,22 +146,18 @@ def _tensors(given: Any) -> list[Tensor]:
 
 @function("cat", "concat", "concatenate")
 def cat(tensors: Any, dim: Any = 0) -> Tensor:
-    parts = _tensors(tensors)
+    parts = tensors_in(tensors)
     return record(Concat(whole(dim)), [one for one in parts if one.shape != (0,)] or parts)[0]
 
 
 @function()
 def stack(tensors: Any, dim: Any = 0) -> Tensor:
-    parts = _tensors(tensors)
+    parts = tensors_in(tensors)
     first = parts[0].shape
     if other := next((one.shape for one in parts if one.shape != first), None):
         reject("stack", SizeError(f"Its inputs differ: {show(first)} and {show(other)}."))
     place = axis(dim, len(first) + 1)
     return reshaped("stack", (*first[:place], len(parts), *first[place:]), *parts)
-
-
-function("hstack")(lambda tensors: cat(tensors, min(1, len(_tensors(tensors)[0].shape) - 1)))
-function("vstack")(lambda parts: (cat if len(_tensors(parts)[0].shape) > 1 else stack)(parts))
 
 
 def _parts(kind: str, tensor: Tensor, place: int, counts: Sequence[int]) -> tuple[Tensor, ...]:
@@ -251,46 +246,9 @@ def _unfold(input: Any, dimension: Any, size: Any, step: Any) -> Tensor:
     return reshaped("unfold", (*_with(input.shape, place, count), whole(size)), input)
 
 
-@operation()
-def _as_strided(input: Any, size: Any, *args: Any, **options: Any) -> Tensor:
-    return reshaped("view", sizes([size]), input)
-
-
-@method("resize_")
-def _resize(tensor: Tensor, *counts: Any) -> Tensor:
-    tensor.shape, tensor._values = make(sizes(counts)).shape, None
-    return tensor
-
-
-@operation()
-def _diff(input: Any, *, dim: Any = -1) -> Any:
-    before = (slice(None),) * axis(dim, len(input.shape))
-    return input[(*before, slice(1, None))] - input[(*before, slice(-1))]
-
-
-@operation()
-def _diag(input: Any) -> Tensor:
-    return reshaped("diag", input.shape * 2 if len(input.shape) == 1 else [min(input.shape)], input)
-
-
-@operation()
-def _diagonal(input: Any, offset: Any = 0, dim1: Any = 0, dim2: Any = 1) -> Tensor:
-    first, second = (axis(one, len(input.shape)) for one in (dim1, dim2))
-    if first == second:
-        reject("diag", "Its two axes must differ.")
-    count = min(input.shape[first] + min(offset, 0), input.shape[second] - max(offset, 0))
-    rest = (n for place, n in enumerate(input.shape) if place not in (first, second))
-    return reshaped("diag", (*rest, max(count, 0)), input)
-
-
-@operation()
-def _diag_embed(input: Any) -> Tensor:
-    return reshaped("diag", (*input.shape, input.shape[-1]), input)
-
-
 @function()
 def _meshgrid(*tensors: Any, indexing: Any = "ij") -> Any:
-    parts = _tensors(tensors[0] if isinstance(tensors[0], tuple | list) else tensors)
+    parts = tensors_in(tensors[0] if isinstance(tensors[0], tuple | list) else tensors)
     shape = [prod(one.shape) for one in parts]
     if indexing == "xy":
         shape[:2] = shape[:2][::-1]

@@ -3,7 +3,6 @@
 import operator
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
 from math import prod
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -11,13 +10,19 @@ from convcli import limits
 from convcli.errors import ConvError
 from convcli.network.layers import Layer, Operation
 from convcli.network.readers.python.language.run import Object, current
-from convcli.network.readers.python.language.values import Unknown, UnknownError, known
+from convcli.network.readers.python.language.values import Unknown, UnknownError, known, words
+from convcli.network.readers.python.torch.on_demand import load
 
 if TYPE_CHECKING:
     from convcli.network.readers.python.torch.trace import ForwardPass
 
 MOST_VALUES = 4096  # that are kept of a constant
 _MOST_AXES = 64
+# The methods that can change a shape in place.
+RESHAPING = words("""
+    squeeze_ unsqueeze_ transpose_ swapaxes_ swapdims_ t_ as_strided_ resize_ resize_as_ set_ addmm_
+    addmv_ addbmm_ sparse_resize_ sparse_resize_and_clear_ resize_as_sparse_
+""")
 FUNCTIONS: dict[str, Any] = {}  # the members of `torch`
 
 
@@ -32,7 +37,7 @@ class DType(Object):
         vars(self).setdefault(name, value)  # shared by all readings
 
 
-FLOAT, LONG, BOOL = DType("float32"), DType("int64"), DType("bool")
+FLOAT, LONG, BOOL, COMPLEX = map(DType, ("float32", "int64", "bool", "complex64"))
 
 
 class Size(Object, tuple[int, ...]):
@@ -71,7 +76,15 @@ class Tensor(Object):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return current().unknown(f"The tensor method {name} is not read", "data")
+        load()
+        if hasattr(Tensor, name):
+            return object.__getattribute__(self, name)
+        cause = current().unknown(f"The tensor method {name} is not read", "data")
+        if name in RESHAPING:
+            forget(self, cause)
+        elif name.endswith("_") and self._values is not None:
+            self._values = None
+        return cause
 
     def __agrees__(self, other: Any) -> bool:
         is_plain = self._values is None and other._values is None and type(self) is Tensor
@@ -95,6 +108,14 @@ class Parameter(Tensor):
         made = make(data.shape, data.dtype, kind=cls)
         vars(made)["requires_grad"] = requires_grad
         return made
+
+
+class Buffer(Tensor):
+    """A module that is given one as an attribute keeps it among its buffers."""
+
+    def __new__(cls, data: Any = None, *, persistent: Any = True) -> Any:
+        data = make((0,)) if data is None else as_tensor(data)
+        return make(data.shape, data.dtype, values_of(data), kind=cls)
 
 
 def make(
@@ -129,6 +150,12 @@ def weight(*shape: Any) -> Tensor:
 
 def values_of(tensor: Tensor) -> tuple[Any, ...] | None:
     return tensor._values if isinstance(tensor._values, tuple) else None
+
+
+def forget(tensor: Tensor, cause: Unknown) -> None:
+    """It was changed in place, in a way that is not known."""
+    current().spoil(tensor, cause)
+    vars(tensor).update(shape=cause, _values=None)
 
 
 def from_data() -> Unknown:
@@ -206,53 +233,3 @@ def reject(kind: str, fault: str | ConvError) -> NoReturn:
     fault = ConvError(fault) if isinstance(fault, str) else fault
     trace = active_trace()
     raise fault if trace is None else trace.misfit(fault, kind)
-
-
-_NUMPY_WORDS = {"axis": "dim", "keepdims": "keepdim"}
-
-
-def operation(
-    *names: str, is_method: bool = True, is_function: bool = True
-) -> Callable[[Callable[..., Any]], Any]:
-    """Offer a function as torch.name, and as a method of tensors, in place too."""
-
-    def register(function: Callable[..., Any]) -> Any:
-        @wraps(function)
-        def checked(*args: Any, **keywords: Any) -> Any:
-            if keywords:
-                keywords = {_NUMPY_WORDS.get(key, key): value for key, value in keywords.items()}
-            if is_method:
-                as_tensor(args[0] if args else keywords.get("input"))
-            return function(*args, **keywords)
-
-        for name in names or (function.__name__.strip("_"),):
-            if is_function and not name.startswith("__"):
-                FUNCTIONS[name] = checked
-            if is_method:
-                setattr(Tensor, name, checked)
-            if is_method and not name.endswith("_"):
-                setattr(Tensor, f"{name}_", in_place(checked))
-                FUNCTIONS[f"{name}_"] = in_place(checked)
-        return checked
-
-    return register
-
-
-def in_place(function: Callable[..., Any]) -> Callable[..., Tensor]:
-    def change(tensor: Tensor, /, *args: Any, **keywords: Any) -> Tensor:
-        try:
-            result = function(tensor, *args, **keywords)
-        except UnknownError:
-            result = None
-        if not isinstance(result, Tensor):  # whatever the operand, the shape stays
-            result = make(tensor.shape)
-        if result.shape != tensor.shape:
-            if getattr(function, "__name__", "") == "combine":
-                reject("add", "An operation in place cannot make its tensor larger. Use x = x + y.")
-            tensor.shape = result.shape
-        if tensor._values is not None:
-            tensor._values = values_of(result)
-        vars(tensor)["_node"] = result._node or tensor._node
-        return tensor
-
-    return change

@@ -1,4 +1,4 @@
-"""What surrounds the layers: weight norm, autograd functions, distributions and Lightning."""
+"""What surrounds the layers: weight norm, autograd functions and Lightning."""
 
 from math import prod
 from typing import Any
@@ -8,16 +8,13 @@ from convcli.network.readers.python.language.run import Object, current
 from convcli.network.readers.python.language.values import Unknown, known
 from convcli.network.readers.python.standard.builtins import invoke, nothing
 from convcli.network.readers.python.standard.records import EasyDict
-from convcli.network.readers.python.torch import arithmetic
-from convcli.network.readers.python.torch.creation import Device, convert, from_values
+from convcli.network.readers.python.torch.creation import Device
 from convcli.network.readers.python.torch.module import Module, note_example, store
 from convcli.network.readers.python.torch.tensor import (
-    LONG,
     Tensor,
     as_tensor,
     axis,
     make,
-    reshaped,
     sizes,
     weight,
 )
@@ -110,36 +107,6 @@ class Function(Object):
     def apply(cls, *args: Any, **keywords: Any) -> Any:
         context = [] if hasattr(cls, "setup_context") else [Function()]
         return invoke(getattr(cls, "forward"), *context, *args, **keywords)  # noqa: B009
-
-
-class Distribution(Object):
-    """One whose samples have the shape of its parameters, such as a normal one."""
-
-    def __init__(self, *args: Any, validate_args: Any = None, **settings: Any) -> None:
-        given = [from_values(one) for one in (*args, *settings.values()) if one is not None]
-        self.mean = arithmetic.join("distribution", *given) if given[1:] else convert(given[0])
-
-    def sample(self, sample_shape: Any = ()) -> Tensor:
-        return reshaped("sample", (*sizes([sample_shape]), *self.mean.shape), self.mean)
-
-    def log_prob(self, value: Any) -> Tensor:
-        return arithmetic.join("logprob", self.entropy(), value)
-
-    def entropy(self) -> Tensor:
-        return self.sample()
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("loc", "scale", "stddev", "variance", "probs", "logits"):
-            raise AttributeError(name)
-        return self.mean
-
-    rsample = sample
-
-
-class Categorical(Distribution):
-    def sample(self, sample_shape: Any = ()) -> Tensor:
-        shape = (*sizes([sample_shape]), *self.mean.shape[:-1])
-        return reshaped("sample", shape, self.mean, dtype=LONG)
 
 
 class LightningModule(Module):

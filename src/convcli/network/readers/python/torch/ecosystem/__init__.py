@@ -4,6 +4,7 @@ Where torchvision or timm is installed, its own source is read. STAND_INS serve 
 and PACKAGES always do, for plumbing that decides no size.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from convcli.network.readers.python.language.calls import makes_layers
@@ -14,6 +15,7 @@ from convcli.network.readers.python.standard.builtins import decorator, invoke, 
 from convcli.network.readers.python.standard.records import Enum
 from convcli.network.readers.python.torch import nn, utilities
 from convcli.network.readers.python.torch.ecosystem import blocks, einops, stock, transforms
+from convcli.network.readers.python.torch.on_demand import OnDemand
 
 
 class Weights(Object):
@@ -117,9 +119,10 @@ _TIMM_REGISTRY = {
 _TIMM_INITS = dict.fromkeys(
     words("trunc_normal_ trunc_normal_tf_ lecun_normal_ variance_scaling_"), utilities.initialise
 )
-PACKAGES: dict[str, dict[str, Any]] = {
+PACKAGES: dict[str, Mapping[str, Any]] = {
     **einops.PACKAGES,
     **transforms.PACKAGES,
+    "torchaudio.transforms": OnDemand("torchaudio.transforms", home="ecosystem.audio"),
     "torchvision": {"__version__": "0.28.0"},
     "torchvision.ops": {"DeformConv2d": nn.DeformConv2d},
     "torchvision.utils": {"_log_api_usage_once": nothing, "save_image": nothing},

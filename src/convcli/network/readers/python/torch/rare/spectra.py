@@ -4,21 +4,20 @@ from functools import partial
 from typing import Any
 
 from convcli.network.layers import TooSmallError, show
-from convcli.network.readers.python.torch.arithmetic import pointwise
-from convcli.network.readers.python.torch.creation import DTYPES, function
+from convcli.network.readers.python.torch.arithmetic import join, pointwise
+from convcli.network.readers.python.torch.registry import function, operation
 from convcli.network.readers.python.torch.tensor import (
+    COMPLEX,
     FLOAT,
     Tensor,
     as_tensor,
     axis,
-    operation,
+    make,
     reject,
     reshaped,
     sizes,
     whole,
 )
-
-COMPLEX = DTYPES["complex64"]
 
 
 def _transform(name: str, axes: Any, input: Any, *args: Any, **options: Any) -> Tensor:
@@ -59,6 +58,25 @@ def stft(
     return reshaped("stft", (*shape, 2), input)
 
 
+@operation()
+def istft(
+    input: Any, n_fft: Any, hop_length: Any = None, win_length: Any = None, window: Any = None,
+    center: Any = True, normalized: Any = False, onesided: Any = None, length: Any = None,
+    return_complex: Any = False,
+) -> Tensor:  # fmt: skip
+    size = whole(n_fft, "n_fft", 1)
+    hop = whole(hop_length or size // 4, "hop_length", 1)
+    *batch, bins, frames = input.shape
+    is_onesided = bins != size if onesided is None else onesided
+    if len(batch) > 1 or bins != (size // 2 + 1 if is_onesided else size):
+        reject("istft", f"{show(input.shape)} is not a batch of spectra with n_fft={size}.")
+    if hop > (win_length or size):
+        reject("istft", "hop_length must be at most the length of the window.")
+    usual = size + hop * (frames - 1) - 2 * (size // 2) * bool(center)
+    samples = whole(usual if length is None else length, "Its length", 1)
+    return reshaped("istft", (*batch, samples), input, dtype=COMPLEX if return_complex else FLOAT)
+
+
 def _real(input: Any) -> Tensor:
     return reshaped("real", as_tensor(input).shape, input, dtype=FLOAT)
 
@@ -67,6 +85,7 @@ function("view_as_real")(lambda x: reshaped("real", (*as_tensor(x).shape, 2), x,
 function("view_as_complex")(
     lambda x: reshaped("complex", as_tensor(x).shape[:-1], x, dtype=COMPLEX)
 )
+function("complex", "polar")(lambda real, imag: join("complex", real, imag, dtype=COMPLEX))
 function("real", "imag")(_real)
 operation("is_complex")(lambda x: x.dtype is COMPLEX)
 for _name in ("real", "imag"):
@@ -79,4 +98,6 @@ FFT: dict[str, Any] = {
         for end, axes in {"": -1, "2": (-2, -1), "n": None}.items()
     },
     **dict.fromkeys(("fftshift", "ifftshift"), pointwise("shift")),
+    "fftfreq": lambda n, d=1, **options: make(sizes([n])),
+    "rfftfreq": lambda n, d=1, **options: make((whole(n, least=0) // 2 + 1,)),
 }
