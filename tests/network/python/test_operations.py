@@ -198,7 +198,8 @@ def by_pytorch(torch, text, shape):
         with warnings.catch_warnings(action="ignore"), FlopCounterMode(display=False) as counter:
             exec(text, names)
             model = names["Net"]().eval()
-            outputs = [tuple(one.shape) for one in tree_leaves(model(torch.ones(shape)))]
+            results = tree_leaves(model(torch.ones(shape)))
+            outputs = [tuple(one.shape) for one in results if one is not None]
     except Exception:
         return None
     return sum(one.numel() for one in model.parameters()), outputs, counter.get_total_flops() // 2

@@ -25,12 +25,13 @@ def center_crop(img: Any, output_size: Any) -> Tensor:
 
 
 def resize(img: Any, size: Any, *args: Any, **options: Any) -> Any:
-    _channels(img)
-    *batch, height, width = img.shape
+    *batch, height, width = as_tensor(img).shape
     if args[1:] or options.get("max_size") is not None:
         return current().unknown("max_size is not read", "data")
     if len(wanted := sizes([size], 1)) == 1:  # of the shorter side
         wanted = tuple(int(wanted[0] * side / min(height, width)) for side in (height, width))
+    if len(batch) not in (1, 2) and wanted != (height, width):
+        reject("resize", f"It takes a picture or a batch of them, not {show(img.shape)}.")
     return reshaped("resize", (*batch, *wanted), img)
 
 

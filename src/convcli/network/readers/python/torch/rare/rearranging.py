@@ -51,9 +51,10 @@ method("resize_as_")(in_place(_resize_as, may_reshape=True))
 def _diff(input: Any, n: Any = 1, dim: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     parts = [one for one in (prepend, input, append) if one is not None]
     joined = cat(parts, dim) if parts[1:] else input
-    shape, place = list(joined.shape), axis(dim, len(joined.shape))
-    shape[place] = max(shape[place] - whole(n, "n", 0), 0)
-    return reshaped("diff", shape, joined)
+    before = (slice(None),) * (place := axis(dim, len(joined.shape)))
+    for _ in range(min(whole(n, "n", 0), joined.shape[place])):
+        joined = joined[(*before, slice(1, None))] - joined[(*before, slice(-1))]
+    return joined
 
 
 @operation()
