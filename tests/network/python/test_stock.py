@@ -106,3 +106,13 @@ model = nn.Sequential(
         return names["model"]
 
     assert read(text, PICTURES) == measure(build, PICTURES)
+
+
+@pytest.mark.filterwarnings("ignore:Mapping deprecated")
+@pytest.mark.parametrize(
+    "name", ["resnet18.fb_swsl_ig1b_ft_in1k", "convnext_tiny.fb_in22k", "tf_efficientnet_b0_ns"]
+)
+def test_timms_tagged_and_former_names(torchvision, measure, read, name):
+    build = partial(pytest.importorskip("timm").create_model, name)
+    text = f"import timm\nnet = timm.create_model('{name}', pretrained=True)"
+    assert read(text, PICTURES) == measure(build, PICTURES)

@@ -4,9 +4,11 @@ Where torchvision or timm is installed, its own source is read. STAND_INS serve 
 and PACKAGES always do, for plumbing that decides no size.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from convcli.errors import ConvError
 from convcli.network.readers.python.language.calls import makes_layers
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Object, current
@@ -67,17 +69,25 @@ def _accept_pretrained(**defaults: tuple[str, Any]) -> Any:
 @makes_layers
 def _create_model(model_name: Any, pretrained: Any = False, **options: Any) -> Any:
     known(model_name)
-    name, _, tag = model_name.partition(".")
     run = current()
-    if tag and "num_classes" not in options:
-        return run.unknown(f"The classes of timm's {tag} weights are not read", "layer")
     models = run.import_module("timm.models", 0, run.source)
+    if isinstance(models.member(model_name.partition(".")[0]), Unknown):
+        model_name = _find_new_name(model_name, models)
+    name, _, tag = model_name.partition(".")
     if isinstance(builder := models.member(name), Unknown):
         return run.unknown(f"timm is not installed, or has no {name[:60]}", "layer")
+    options = {"pretrained_cfg": tag or None} | options
     settings = {key: value for key, value in options.items() if value is not None}
     for key in words("checkpoint_path cache_dir scriptable exportable no_jit"):
         settings.pop(key, None)
     return invoke(builder, **settings)
+
+
+def _find_new_name(old: str, models: Any) -> str:
+    """Each of timm's files ends with a table of the names that it has given up."""
+    entry = rf"register_model_deprecations\(__name__[^)]*'{re.escape(old)}': '([\w.]+)'"
+    files = (one for one in getattr(models.scope, "star_imports", ()) if one.path)
+    return next((found[1] for one in files if (found := re.search(entry, one.text))), old)
 
 
 def _find_configuration(variant: Any, allow_unregistered: Any = True) -> Any:
@@ -89,14 +99,17 @@ def _find_configuration(variant: Any, allow_unregistered: Any = True) -> Any:
         entries = [
             pair
             for pair in (table.items() if isinstance(table, dict) else ())
-            if pair[0].partition(".")[0] == variant
+            if variant in (pair[0].partition(".")[0], pair[0].rstrip("*"))
         ]
         if entries:
             name, entry = min(entries, key=_precedence)
             kind = run.import_module("timm.models._pretrained", 0, run.source).member(
                 "PretrainedCfg"
             )
-            return invoke(kind, **entry | {"architecture": variant, "tag": name.partition(".")[2]})
+            architecture, _, tag = name.partition(".")
+            return invoke(kind, **entry | {"architecture": architecture, "tag": tag})
+    if "." in variant:
+        raise ConvError(f"timm has no weights called {variant[:80]}.")
     return None
 
 
