@@ -14,7 +14,7 @@ _HOMES = {
         ("os", "sys", "string", "tqdm", "contextlib", "six", "inspect", "packaging", "distutils"),
         "tools",
     ),
-    "numpy": "arrays",
+    "numpy": "array_functions",
 }
 CONSTANTS = {name: getattr(math, name) for name in ("pi", "e", "inf", "nan")}
 

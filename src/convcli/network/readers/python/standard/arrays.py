@@ -1,4 +1,4 @@
-"""NumPy, as far as sizes are worked out with it: scalars and short lists of numbers."""
+"""A NumPy array, as its shape and, if it is a short row, its values."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,9 +10,9 @@ from convcli.network.layers import Reshape, broadcast
 from convcli.network.readers.python.language import operators
 from convcli.network.readers.python.language.attributes import get_attribute
 from convcli.network.readers.python.language.run import Object, current
-from convcli.network.readers.python.language.values import Unknown, UnknownError, known, words
-from convcli.network.readers.python.standard import CONSTANTS, tools
-from convcli.network.readers.python.standard.builtins import BUILT_INS, invoke, paid
+from convcli.network.readers.python.language.values import Unknown, UnknownError, known
+from convcli.network.readers.python.standard import tools
+from convcli.network.readers.python.standard.builtins import BUILT_INS, paid
 
 MOST_VALUES = 4096  # that are kept of an array
 _MASKS = (bool, "bool", "uint8")
@@ -38,7 +38,7 @@ class Array(Object):
             return Array(self.shape, is_mask=True)  # as an index, it picks by its values
         is_known = self.values is not None and kind in (int, float, "int", "float", "float32")
         cast = int if is_known and kind in (int, "int") else float
-        return _row(map(cast, self.tolist())) if is_known else Array(self.shape)
+        return make_row(map(cast, self.tolist())) if is_known else Array(self.shape)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -48,7 +48,7 @@ class Array(Object):
 
     def __getitem__(self, key: Any) -> Any:
         if self.values is not None and isinstance(key, int | slice):
-            return _row(self.values[key]) if isinstance(key, slice) else self.values[key]
+            return make_row(self.values[key]) if isinstance(key, slice) else self.values[key]
         keys = list(key) if isinstance(key, tuple) else [key]
         if not all(isinstance(one, int | slice | None) or one is Ellipsis for one in keys):
             return self._unread()
@@ -80,13 +80,13 @@ class Array(Object):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name in _SUMMARIES:
-            return lambda: _SUMMARIES[name](self)
+        if name in SUMMARIES:
+            return lambda: SUMMARIES[name](self)
         if name in ("flatten", "ravel", "copy"):
             shape = self.shape if name == "copy" else (self.size,)
             return lambda: Array(shape, self.values, self.is_mask)
         if name == "transpose":
-            return get_attribute(_hand_on("array", self), name)
+            return get_attribute(hand_on("array", self), name)
         if name == "T":
             return Array(self.shape[::-1], self.values)
         return self._unread()
@@ -94,7 +94,7 @@ class Array(Object):
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = _unread
 
 
-def _row(items: Any) -> Array:
+def make_row(items: Any) -> Array:
     values = list(paid(items))
     if any(isinstance(value, float) for value in values):
         values = [float(value) for value in values]
@@ -106,16 +106,16 @@ def is_table(items: list[Any]) -> bool:
     return all(type(x) is float or (type(x) is Unknown and x.kind == "number") for x in items)
 
 
-def _array(items: Any, dtype: Any = None) -> Any:
+def as_array(items: Any, dtype: Any = None) -> Any:
     known(items if isinstance(items, Unknown) else None)
     if isinstance(items, int | float):
         return items
     if isinstance(items, list) and len(items) >= 32 and is_table(items):
         return Array((len(items),))  # a table, not sizes
     if not isinstance(items, Array):
-        rows = [_array(item) for item in paid(items if not isinstance(items, str) else None)]  # type: ignore[arg-type]
+        rows = [as_array(item) for item in paid(items if not isinstance(items, str) else None)]  # type: ignore[arg-type]
         is_nested = bool(rows) and isinstance(rows[0], Array)
-        items = Array((len(rows), *rows[0].shape)) if is_nested else _row(rows)
+        items = Array((len(rows), *rows[0].shape)) if is_nested else make_row(rows)
     return items if dtype is None else items.astype(dtype)
 
 
@@ -124,13 +124,13 @@ def _apply(name: str, left: Any, right: Any) -> Any:
 
 
 def _combine(name: str, left: Any, right: Any) -> Any:
-    arrays = [_array(one) for one in (left, right)]
+    arrays = [as_array(one) for one in (left, right)]
     shape: Any = broadcast([one.shape for one in arrays if isinstance(one, Array)])
     if any(isinstance(one, Array) and (not one.values or one.shape != shape) for one in arrays):
         return Array(shape)
     length = shape[0]
     rows = [one.values if isinstance(one, Array) else [one] * length for one in arrays]
-    return _row(_apply(name, a, b) for a, b in zip(*rows, strict=True))
+    return make_row(_apply(name, a, b) for a, b in zip(*rows, strict=True))
 
 
 def _operator(name: str, is_reflected: bool) -> Callable[[Array, Any], Any]:
@@ -147,135 +147,33 @@ for _name in _ARITHMETIC:
     setattr(Array, f"__r{_name}__", _operator(_name, True))
 
 
-def _each(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def apply(value: Any) -> Any:
-        if not isinstance(value := _array(value), Array):
-            return function(value)
-        return Array(value.shape) if value.values is None else _row(map(function, value.values))
-
-    apply.__module__ = "math"
-    return apply
-
-
-def _vectorize(function: Any) -> Callable[[Any], Any]:
-    def apply(items: Any) -> Any:
-        if not isinstance(array := _array(items), Array):
-            return invoke(function, array)
-        if not array.values:
-            return Array(array.shape)
-        results = [invoke(function, value) for value in array.values]
-        known(results)
-        return _row(map(type(results[0]), results))  # the first result sets the type
-
-    return apply
-
-
 def linspace(start: float, stop: float, num: int = 50) -> list[float]:
     step = (stop - start) / max(num - 1, 1)
     inner = [start + index * step for index in BUILT_INS["range"](num)]
     return [*inner[:-1], float(stop)] if num > 1 else inner
 
 
-def _arange(*bounds: Any, dtype: Any = None) -> Array:
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    count = max(0, math.ceil((stop - start) / step))
-    return _row(start + index * step for index in range(count)) if count <= 256 else Array((count,))
-
-
-def _filled(shape: Any, *args: Any, dtype: Any = None, **options: Any) -> Array:
-    sizes = tuple(paid(shape)) if isinstance(shape, tuple | list) else (shape,)
-    is_mask = any(kind is bool for kind in (*args, dtype))
-    return Array(tuple(len(range(size)) for size in sizes), is_mask=is_mask)
-
-
-def _drawn(first: Any = 0, second: Any = 1, size: Any = None, **options: Any) -> Any:
-    return tools.random_number() if size is None else _filled(size)
-
-
 def _summary(function: Callable[[Any], Any]) -> Callable[..., Any]:
     def summarise(items: Any, dtype: Any = None) -> Any:
         return function(
-            [items] if isinstance(items, int | float) else _array(items, dtype).tolist()
+            [items] if isinstance(items, int | float) else as_array(items, dtype).tolist()
         )
 
     summarise.__module__ = "math"
     return summarise
 
 
-_SUMMARIES: dict[str, Callable[..., Any]] = {
+SUMMARIES: dict[str, Callable[..., Any]] = {
     **{name: _summary(BUILT_INS[name]) for name in ("sum", "min", "max")},
     **dict.fromkeys(("prod", "product"), _summary(tools.PACKAGES["math"]["prod"])),
     "mean": _summary(lambda values: math.fsum(values) / len(values)),
-    "cumsum": lambda items: _row(accumulate(_array(items))),
-    "cumprod": lambda items: _row(accumulate(_array(items), partial(_apply, "mul"))),
+    "cumsum": lambda items: make_row(accumulate(as_array(items))),
+    "cumprod": lambda items: make_row(accumulate(as_array(items), partial(_apply, "mul"))),
 }
 
 
-def _hand_on(name: str, /, *args: Any, **keywords: Any) -> Any:
+def hand_on(name: str, /, *args: Any, **keywords: Any) -> Any:
     """A library whose tensors follow NumPy may offer their rules for the rest."""
     if (rules := current().state.get("numpy")) is None:
         return current().unknown(f"numpy.{name} is not read", "data")
     return rules(name, *args, **keywords)
-
-
-def _or_by_library(name: str, function: Any) -> Callable[..., Any]:
-    """A framework's own arrays, such as its data sets, answer for themselves."""
-
-    def dispatch(first: Any, *args: Any, **keywords: Any) -> Any:
-        array = first[0] if isinstance(first, tuple | list) and first else first
-        if isinstance(array, Object) and hasattr(type(array), "__array_function__"):
-            return array.__array_function__(name, first, *args, **keywords)  # type: ignore[attr-defined]
-        if function is None:
-            return _hand_on(name, first, *args, **keywords)
-        return function(first, *args, **keywords)
-
-    dispatch.__module__ = getattr(function, "__module__", "")
-    return dispatch
-
-
-PACKAGES: dict[str, dict[str, Any]] = {
-    "numpy": {
-        **CONSTANTS,
-        **_SUMMARIES,
-        **{
-            name: _each(getattr(math, name))
-            for name in words("sqrt log log2 log10 exp sin cos tanh")
-        },
-        **dict.fromkeys(words("int int_ intc intp int16 int32 int64 uint16 uint32 uint64"), int),
-        **dict.fromkeys(("bool", "bool_"), bool),
-        **dict.fromkeys(("float", "float32", "float64", "double"), float),
-        **dict.fromkeys(("round", "rint", "around"), _each(lambda x: type(x)(round(x)))),
-        **dict.fromkeys(("zeros", "ones", "empty", "full"), _filled),
-        **dict.fromkeys(("array", "asarray"), _array),
-        **dict.fromkeys(words("hanning hamming blackman bartlett"), _filled),
-        "ascontiguousarray": _array,
-        "integer": int,
-        "floating": float,
-        "vectorize": _vectorize,
-        "ndarray": Array,
-        "newaxis": None,
-        "ceil": _each(lambda value: float(math.ceil(value))),
-        "floor": _each(lambda value: float(math.floor(value))),
-        "abs": _each(abs),
-        "eye": lambda n, m=None, k=0, dtype=None: _filled((n, n if m is None else m), dtype),
-        "outer": lambda a, b: Array((_array(a).size, _array(b).size)),
-        "power": lambda base, power: BUILT_INS["pow"](base, power),
-        "minimum": lambda a, b: min(a + 0, b + 0),
-        "maximum": lambda a, b: max(a + 0, b + 0),
-        "clip": lambda value, low, high: min(max(value + 0, low), high),
-        "linspace": lambda *args, **keywords: _row(linspace(*args, **keywords)),
-        "arange": _arange,
-        "isscalar": lambda value: BUILT_INS["isinstance"](value, (int, float, str)),
-    },
-    "numpy.random": {
-        **dict.fromkeys(("normal", "uniform", "randint"), _drawn),
-        "rand": lambda *shape: _filled(shape) if shape else tools.random_number(),
-        "randn": lambda *shape: _filled(shape) if shape else tools.random_number(),
-    },
-}
-for _name in words("""
-    reshape expand_dims squeeze transpose concatenate stack repeat pad unique max amax array asarray
-    shape meshgrid tile dot matmul where zeros_like ones_like swapaxes tril triu sin cos tanh power
-    exp sqrt log abs
-"""):
-    PACKAGES["numpy"][_name] = _or_by_library(_name, PACKAGES["numpy"].get(_name))
