@@ -92,6 +92,7 @@ class Model(NamedTuple):
     unsized: Callable[[], Graph] | None = None  # the parameters alone, if a size is not known
     batch_first: bool = False  # whether every tensor starts with the batch, which saves a trace
     declares_inputs: bool = False  # whether the sizes in `inputs` are binding, or only an example
+    guesses_inputs: bool = False  # whether they are no more than what its first layer suggests
     has_own_order: bool = True  # whether it takes torch.Size([...]) exactly, as a framework does
     inputs_are_given: bool = False  # whether `inputs` are the user's own, from example tensors
     doubt: str = ""  # why `trace` may fail on a sound model, which `params` then counts `unsized`

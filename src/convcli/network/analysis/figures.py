@@ -15,19 +15,24 @@ def spatial_axes(rank: int, channels_last: bool) -> range:
 
 
 def summarise_graph(
-    graph: Graph, model: Model, layout: SizeStyle, other: Graph | None = None
+    graph: Graph,
+    model: Model,
+    layout: SizeStyle,
+    other: Graph | None = None,
+    twin: Graph | None = None,
 ) -> Summary:
-    """`other` is a trace with another batch, if the batch is not known."""
+    """A trace with another batch is `other` if the batch is not known, and else `twin`."""
     tensors = _Tensors(graph, model, other)
+    batched = _find_batched(graph, twin or other)
     axes = spatial_axes(len(graph.inputs[0].shape), model.channels_last) if graph.inputs else ()
     fields = receptive_fields(graph, axes)
     layers = []
     for index, (node, (name, block)) in enumerate(zip(graph.nodes, graph.names(), strict=True)):
         made = [Tensor(shape, index, port=port) for port, shape in enumerate(node.info.outputs)]
-        batch = tensors.batch if index in tensors.batched else 1
+        batch = tensors.batch if index in batched else 1
         cells = count_cells(node.info.outputs[0]) if made else 0
         products = tuple(_per_item(product, batch) for product in node.info.products)
-        if tensors.lacks_length and index in tensors.batched:
+        if tensors.lacks_length and index in batched:
             products = tuple(product._replace(places=(None,)) for product in products)
         inputs, results = tensors.describe(node.inputs), tensors.describe(made)
         activations = cells and -(-cells // batch)
@@ -65,15 +70,10 @@ class _Tensors:
     """Which axes of each tensor follow the batch, and which tensors are feature maps."""
 
     def __init__(self, graph: Graph, model: Model, other: Graph | None) -> None:
-        self.model, self.other, self.batch = model, other, _batch_size(graph)
+        self.model, self.other, self.batch = model, other, batch_size(graph)
         first = graph.inputs[0].shape if other and graph.inputs else ()
         self.lacks_length = None not in first and first[1:2] == (self.batch,) != first[:1]
         self.orders = _channel_orders(graph)
-        self.batched = set(range(-len(graph.inputs), 0))  # the nodes that work on every item
-        for index, node in enumerate(graph.nodes):
-            leading = [count for shape in node.info.outputs for count in shape[:2]]
-            if self.batch in leading or any(x.node in self.batched for x in node.inputs):
-                self.batched.add(index)
 
     def describe(self, tensors: Sequence[Tensor]) -> tuple[ShapeSummary, ...]:
         return tuple(map(self._describe, tensors))
@@ -102,7 +102,7 @@ class _Tensors:
         return tuple(a if a == b else None for a, b in zip(tensor.shape, twin, strict=True))
 
 
-def _batch_size(graph: Graph) -> int:
+def batch_size(graph: Graph) -> int:
     """The first axis of the first input, unless the layer that takes it reads it otherwise."""
     shape = graph.inputs[0].shape if graph.inputs else ()
     if graph.batch or len(shape) < 2:
@@ -116,6 +116,30 @@ def _batch_size(graph: Graph) -> int:
             is_second = not node.layer.batch_first and len(taken) == 3 and taken[:2] == shape[:2]
             return shape[is_second and shape[0] != shape[1]] or 1
     return shape[0] or 1
+
+
+def has_loose_products(graph: Graph) -> bool:
+    """Whether any product is of tensors that do not come from the input."""
+    reached = _find_reached(graph)
+    return any(node.info.products and n not in reached for n, node in enumerate(graph.nodes))
+
+
+def _find_batched(graph: Graph, twin: Graph | None) -> set[int]:
+    """The nodes that work on every item."""
+    if twin is not None and twin is not graph:
+        pairs = enumerate(zip(graph.nodes, twin.nodes, strict=True))
+        return _find_reached(graph) | {n for n, (a, b) in pairs if a.info.outputs != b.info.outputs}
+    return _find_reached(graph, batch_size(graph))
+
+
+def _find_reached(graph: Graph, batch: int = 0) -> set[int]:
+    """The nodes that follow from the input, or from a tensor that seems to have the batch."""
+    reached = set(range(-len(graph.inputs), 0))
+    for index, node in enumerate(graph.nodes):
+        leading = [count for shape in node.info.outputs for count in shape[:2]]
+        if (batch and batch in leading) or any(x.node in reached for x in node.inputs):
+            reached.add(index)
+    return reached
 
 
 def _per_item(product: Product, batch: int) -> Product:

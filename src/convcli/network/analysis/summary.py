@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from convcli.errors import ConvError, UsageError
-from convcli.network.analysis.figures import summarise_graph
+from convcli.network.analysis.figures import batch_size, has_loose_products, summarise_graph
 from convcli.network.analysis.inputs import settle_inputs
 from convcli.network.layers import Dims, SizeError, show
 from convcli.network.model import Graph, LayerError, Model
@@ -38,7 +38,7 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
         summary = measure(model, shapes, layout)
     except ConvError as error:
         is_example = not (need_sizes or options.sizes or model.declares_inputs)
-        is_blind = is_example and model.has_own_order and not (model.inputs or model.unsized)
+        is_blind = is_example and model.guesses_inputs and not model.unsized
         if is_blind and not (isinstance(error, UsageError) or re.search("SIZE|--set", str(error))):
             raise ConvError(f"This model does not state its input, so give SIZE. {error}") from None
         if not (model.unsized and (model.doubt or is_example)):
@@ -87,7 +87,23 @@ def measure(model: Model, shapes: Sequence[Dims], layout: SizeStyle) -> Summary:
     except LayerError as error:
         is_further = failed and len(failed.graph.nodes) > len(error.graph.nodes)
         raise _diagnose(failed if failed and is_further else error, model, layout) from None
-    return summarise_graph(graph, model, layout, graph if is_open and model.batch_first else None)
+    if is_open:
+        return summarise_graph(graph, model, layout, graph if model.batch_first else None)
+    return summarise_graph(graph, model, layout, twin=_trace_twin(model, graph))
+
+
+def _trace_twin(model: Model, graph: Graph) -> Graph | None:
+    """The same with one more in its batch, if it is in doubt whether some work is for each item."""
+    if (batch := batch_size(graph)) == 1 or not has_loose_products(graph):
+        return None
+    shapes = [list(tensor.shape) for tensor in graph.inputs]
+    for shape in shapes:
+        if batch in shape[:2]:
+            shape[shape.index(batch)] = batch + 1
+    with suppress(ConvError):
+        twin = model.trace(list(map(tuple, shapes)))
+        return twin if _ranks(twin) == _ranks(graph) else None
+    return None
 
 
 def with_batch(shapes: Sequence[Dims], batch: int) -> list[Dims]:

@@ -46,6 +46,7 @@ def describe(model: Layer, run: Run) -> network.Model:
         stated, doubt = _inputs_of(model)
         formats = [vars(part).get("data_format") for part in model.__parts__()]
         is_declared = _wired_inputs(model) is not None
+        is_guess = not is_declared and _example_of(model) is None
         keeps_batch = all(map(_keeps_batch_first, model.__parts__()))
 
     def trace(shapes: Sequence[Dims]) -> network.Graph:
@@ -75,6 +76,7 @@ def describe(model: Layer, run: Run) -> network.Model:
         stated,
         channels_last=is_last,
         batch_first=keeps_batch,
+        guesses_inputs=is_guess,
         unsized=None if runs else count_parts,
         doubt="" if runs else "It has no call.",
     )
