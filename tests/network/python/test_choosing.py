@@ -207,3 +207,7 @@ def attempt(settings):
 data.search(attempt)"""
     assert params(net=text).params == 1001
     assert params(net=text.replace("nn.Sequential(base, ", "print(base, ")).params == 61_100_840
+
+
+def test_a_model_that_is_handed_straight_to_a_trainer():
+    assert params(net=HEAD + NET + "def main(): score, _ = data.train(Net(6))").params == 6

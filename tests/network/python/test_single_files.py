@@ -46,7 +46,7 @@ def refusal(text, model=None):
     return str(caught.value)
 
 
-@pytest.mark.parametrize("call", ["# net = Net('large')", 'def check(): print(Net(size="large"))'])
+@pytest.mark.parametrize("call", ["# net = Net('large')", '"""Net(size="large")"""'])
 def test_the_files_own_example_is_offered_ready_to_paste(call):
     text = HEAD + NAMED + "# Net(size)\n" + call
     (model,) = shlex.split(refusal(text).partition("--model ")[2].rstrip("."))
@@ -254,3 +254,23 @@ def test_every_model_of_torchvision_is_found_by_its_public_name(torchvision):
     with script.run.active():
         models = script.run.import_module("torchvision.models", 0, SourceFile())
         assert [name for name in names if not isinstance(models.member(name), Function)] == []
+
+
+@pytest.mark.parametrize("size", ["torch.Size([2, 3, 4])", "torch.Size([5, 3, 4])"])
+def test_macs_are_for_one_item_whether_or_not_a_product_comes_from_the_input(size):
+    text = """
+class Quantiser(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.codes, self.mix = nn.Parameter(torch.ones(7, 4)), nn.Parameter(torch.ones(2, 7))
+    def forward(self, x):
+        chosen = torch.zeros(len(x) * 3, 7)
+        return x + (chosen @ self.codes).view(x.shape) + (self.mix @ self.codes).sum(0)"""
+    assert shape(size, net=HEAD + text).macs == 3 * 7 * 4 + 2 * 7 * 4
+
+
+def test_what_a_stand_in_lacks_is_not_an_error_that_the_file_can_catch():
+    text = (
+        "import numpy as np\ntry: n = int(np.mean([2, 4], keepdims=False))\nexcept TypeError: n = 1"
+    )
+    assert "This call is not read" in refusal(f"{HEAD}{text}\nnet = nn.PReLU(n)")

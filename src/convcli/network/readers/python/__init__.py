@@ -25,7 +25,7 @@ def read(
 
     `given` has the values of expressions that only running the file would tell.
     """
-    from convcli.network.readers.python import choosing, fragments
+    from convcli.network.readers.python import choosing, exploring, fragments
 
     source = SourceFile(path or "")
     is_notebook = source.path.lower().endswith(".ipynb") or re.match(_NOTEBOOK, text)
@@ -37,7 +37,7 @@ def read(
         script.start_afresh()
         script.execute(statements)
         if "import" in text:  # among pasted lines, each model is applied in turn
-            script.name_unnamed()
+            exploring.name_unnamed(script)
         if model is not None:
             script.start_afresh()
         script.run.work = 0

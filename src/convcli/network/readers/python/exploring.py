@@ -9,6 +9,7 @@ from convcli.network.readers.python.built import find_built, keep_whole
 from convcli.network.readers.python.candidates import (
     builds_on,
     find_builders,
+    find_definitions,
     find_roots,
     mentions_model,
     uses_model,
@@ -45,7 +46,12 @@ def explore(script: Script, builders: dict[str, Any] | None = None) -> dict[str,
         except FatalError:  # in code that nobody asked about
             script.variables.clear()
         script.run.work = 0
+        name_unnamed(script)
         return keep_whole(find_built(script))
+
+
+def name_unnamed(script: Script) -> None:
+    script.name_unnamed(lambda name: name in find_roots(find_definitions(script)))
 
 
 def define_inner(expression: ast.expr, scope: Scope, script: Script) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -88,14 +88,16 @@ class Script:
         self.statements += statements
         execute(statements, self.scope)
 
-    def name_unnamed(self) -> None:
-        """Models that no variable holds, as in build(10).summary(), go by their calls."""
+    def name_unnamed(self, is_whole: Callable[[str], bool]) -> None:
+        """Models that no variable holds go by their calls: build(10).summary(), fit(Net(3))."""
         if not self._results or any(isinstance(x, ModelPart) for x in self.scope.names.values()):
             return
         nodes = (node for statement in self.statements for node in ast.walk(statement))
         loose = {part for node in nodes if isinstance(node, ast.Expr) for part in ast.walk(node)}
-        for call, model, place in self._results:
-            if call in loose:
+        named = {id(one.value) for one in self.history}
+        results, self._results = [one for one in self._results if id(one[1]) not in named], []
+        for call, model, place in results:
+            if call in loose or is_whole(getattr(call.func, "id", "")):
                 self.variables.setdefault(spell(call), []).append(model)
                 self.history.append(Assigned(spell(call), model, place))
 

@@ -1,5 +1,6 @@
 """Calls of what the text did not define: the host's data types, libraries, and unread packages."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -45,6 +46,7 @@ _REBUILDING = frozenset(
 """)
 )
 _STORING = frozenset(("append", "appendleft", "insert", "__setitem__", "get", "pop", "setdefault"))
+_UNBOUND_ARGUMENTS = r"(?<=\(\) )(got (an unexpected|multiple)|takes .*positional|missing \d).*"
 _NATIVE = (BuiltinFunctionType, MethodWrapperType)
 _UNBOUND = (MethodDescriptorType, WrapperDescriptorType)
 
@@ -64,6 +66,8 @@ def call(callee: Any, args: list[Any], keywords: dict[str, Any], run: Run) -> An
         if UNKNOWN_KEYWORDS in keywords and not _takes_unknown_keywords(callee):
             known(keywords[UNKNOWN_KEYWORDS])
         return callee(*args, **keywords)
+    except TypeError as error:
+        raise _unless_ours(error) from None
     except UnknownError as error:
         if marked(error, "place") or getattr(callee, "__name__", "") == "__init__":
             raise  # something was left half done
@@ -75,6 +79,12 @@ def call(callee: Any, args: list[Any], keywords: dict[str, Any], run: Run) -> An
         layer = error.unknown.as_argument().derive("layer")
         layer.is_single = getattr(callee, "__is_single__", False)
         return layer
+
+
+def _unless_ours(error: TypeError) -> Exception:
+    """A stand-in may lack an argument that the real one has, which the text must not catch."""
+    found = None if marked(error, "place") else re.search(_UNBOUND_ARGUMENTS, str(error))
+    return ConvError(f"This call is not read: it {found[0][:100]}.") if found else error
 
 
 def _is_generic(callee: Any) -> bool:
