@@ -274,3 +274,14 @@ def test_what_a_stand_in_lacks_is_not_an_error_that_the_file_can_catch():
         "import numpy as np\ntry: n = int(np.mean([2, 4], keepdims=False))\nexcept TypeError: n = 1"
     )
     assert "This call is not read" in refusal(f"{HEAD}{text}\nnet = nn.PReLU(n)")
+
+
+def test_a_convolution_tells_that_the_batch_came_second():
+    text = """
+class Text(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.conv = nn.Embedding(9, 4), nn.Conv1d(4, 6, 3)
+    def forward(self, words):
+        return self.conv(self.embed(words).permute(1, 2, 0))"""
+    assert shape("torch.Size([10, 2])", net=HEAD + text).macs == 8 * 6 * 4 * 3

@@ -109,8 +109,10 @@ def batch_size(graph: Graph) -> int:
         return graph.batch or 1
     for node in graph.nodes:
         if isinstance(node.layer, SlidingLayer):
-            is_alone = node.layer.dims == len(shape) - 1 and node.inputs[0].shape == shape
-            return 1 if is_alone else shape[0] or 1
+            taken = node.inputs[0].shape
+            is_alone = node.layer.dims == len(shape) - 1 and taken == shape
+            is_second = len(shape) <= 3 and taken[0] == shape[1] and shape[0] in {*taken[1:]} - {1}
+            return 1 if is_alone else shape[is_second] or 1
         if isinstance(node.layer, Recurrent | MultiHeadAttention):
             taken = node.inputs[0].shape
             is_second = not node.layer.batch_first and len(taken) == 3 and taken[:2] == shape[:2]
