@@ -211,3 +211,21 @@ data.search(attempt)"""
 
 def test_a_model_that_is_handed_straight_to_a_trainer():
     assert params(net=HEAD + NET + "def main(): score, _ = data.train(Net(6))").params == 6
+
+
+def test_a_layer_is_not_taken_for_the_model_that_a_plain_class_builds():
+    text = """
+class Noise(keras.layers.Layer):
+    def call(self, x): return x
+class Coder:
+    def build(self): self.net = Sequential([Input((2,)), Noise(), Dense(3)])"""
+    assert params(net=KERAS + text).params == 9
+
+
+def test_copies_that_lack_one_value_are_one_model():
+    assert "--set data.N" in refusal(HEAD + NET + "net = Net(data.N)\ntarget = Net(data.N)")
+
+
+def test_a_list_of_layers_is_not_asked_for():
+    text = "row = []\nfor n in data.WIDTHS: row.append(Net(n))\nnet = nn.Sequential(*row)"
+    assert "--set data.WIDTHS" in refusal(HEAD + NET + text)

@@ -103,7 +103,9 @@ def choose(script: Script) -> tuple[ModelPart, str]:
         choices = exploring.extend_stock(whole, script)
     else:
         choices = {**whole, **keep_models(roots)} or built or _last_variable(script)
-    if all(map(required_arguments, choices.values())):
+    if all(isinstance(one, type) and not is_substantial(one) for one in choices.values()):
+        choices = exploring.explore(script) or choices  # mere layers, or nothing
+    elif all(map(required_arguments, choices.values())):
         choices = _without_arguments(choices, definitions, script)
     if any("#" in name for name in choices) and len(defined := keep_models(roots)) == len(choices):
         is_ready = not any(map(required_arguments, defined.values()))
@@ -126,7 +128,7 @@ def _without_arguments(
     wrapped = find_wrapped(choices, definitions)
     if errors and len(wrapped) == 1 and not required_arguments(*wrapped.values()):
         return wrapped
-    if choices and any(isinstance(error, ArgumentsError) for error in errors):
+    if any(isinstance(error, ArgumentsError) for error in errors):
         return choices
     is_clearer = len(explored) == 1 or explored.keys().isdisjoint(choices)
     return explored if explored and is_clearer else choices

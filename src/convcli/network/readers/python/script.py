@@ -29,7 +29,10 @@ _SIGNS = {
         r"|(?<!nn\.)\b(Sequential\(\)|(Activation|Reshape|TimeDistributed|Bidirectional|Concatenate)\()"
     ),
 }
-_MODEL_NAME = r"(?i)(\w*_)?(model|net|network|generator|discriminator)(_?ft|_?[gd]|\d*)"
+_MODEL_NAME = (
+    r"(?i)(?!(train|test|val|data|image)\w*_gen)"
+    r"(\w*_)?(model|net|network|generator|discriminator)(_?ft|_?[gd]|\d*)"
+)
 _MOST_RESULTS = 20
 _USUAL_IMPORTS = {
     "np": "numpy",

@@ -134,7 +134,10 @@ def _apply(run: Run, cause: Unknown, ways: list[Changes], with_new_names: bool =
         elif all(_agree(versions[0], version) for version in versions[1:]):
             _refill(old.container, versions[0])
             continue
-        run.spoil(old.container, cause)
+        lost = cause.derive()
+        if any(isinstance(item, Object) for version in versions for item in version):
+            lost.term = cause.wanted  # nobody could give a list of layers
+        run.spoil(old.container, lost)
     return is_lost
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from convcli.errors import ConvError
 from convcli.network.model import Model
 from convcli.network.readers.python.language.attributes import get_attribute
+from convcli.network.readers.python.language.given import spell
 from convcli.network.readers.python.language.run import Object, Run, current
 from convcli.network.readers.python.language.values import Unknown, known, words
 from convcli.network.readers.python.parts import ModelPart
@@ -162,7 +163,7 @@ class Module(ModelPart):
         stored = [value for _, value in _stored(self, "_parameters", "", True)]
         stored += [x for x in [current().trusted(self)] if isinstance(x, Unknown)]
         stored += [value for part in self.__parts__() for value in find_unread(part)]
-        shapes = tuple(id(x) if isinstance(x, Unknown) else tuple(x.shape) for x in stored)
+        shapes = tuple(_identify(x) if isinstance(x, Unknown) else tuple(x.shape) for x in stored)
         return shapes and (shapes, tuple(map(_settings, self.__parts__())))
 
     def __model__(self, run: Run) -> Model:
@@ -188,6 +189,11 @@ class Handle(Object):
 
     def remove(self) -> None:
         self.module._hooks = tuple(one for one in self.module._hooks if one is not self.entry)
+
+
+def _identify(part: Unknown) -> Hashable:
+    """Two copies of a model lack the same value."""
+    return spell(part.wanted) if part.wanted else id(part)
 
 
 def _settings(part: ModelPart) -> tuple[Any, ...]:
