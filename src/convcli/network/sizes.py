@@ -20,7 +20,7 @@ UNKNOWN = 0
 AXIS_NAMES = {1: ("length",), 2: ("height", "width"), 3: ("depth", "height", "width")}
 
 _ANY_BATCH = ("none", "-1", "n", "b", "?", "batch", "batch_size")
-_PICTURE_CHANNELS = (1, 3, 4)
+PICTURE_CHANNELS = (1, 3, 4)
 _MOST_AXES = 16
 
 
@@ -212,8 +212,8 @@ def _channels_are_last(counts: Sequence[int], expected: int) -> bool:
     clues = (  # for the first end and for the last, the strongest clue first
         (_all_equal(but_first), _all_equal(but_last)),
         (
-            first in _PICTURE_CHANNELS and min(but_first) > 4,
-            last in _PICTURE_CHANNELS and min(but_last) > 4,
+            first in PICTURE_CHANNELS and min(but_first) > 4,
+            last in PICTURE_CHANNELS and min(but_last) > 4,
         ),
         (first == expected, last == expected),
     )

@@ -114,7 +114,8 @@ def batch_size(graph: Graph) -> int:
             is_second = len(shape) <= 3 and taken[0] == shape[1] and shape[0] in {*taken[1:]} - {1}
             return 1 if is_alone else shape[is_second] or 1
         if isinstance(node.layer, Recurrent | MultiHeadAttention):
-            taken = node.inputs[0].shape
+            if len(taken := node.inputs[0].shape) == 2 and taken[0] == shape[0]:
+                return 1  # one sequence, with no batch
             is_second = not node.layer.batch_first and len(taken) == 3 and taken[:2] == shape[:2]
             return shape[is_second and shape[0] != shape[1]] or 1
     return shape[0] or 1

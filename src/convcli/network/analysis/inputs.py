@@ -1,6 +1,5 @@
 """From SIZE as people write it to the whole tensors that a model takes."""
 
-from contextlib import suppress
 from itertools import zip_longest
 from os import PathLike
 
@@ -36,8 +35,6 @@ def settle_inputs(
         return _own_inputs(model, options), SizeStyle(
             model.channels_last if order is None else order
         )
-    if exact := _of_one_batch(model, options):
-        return exact, SizeStyle(model.channels_last, batch=str(exact[0][0]))
     shapes: list[Dims] = []
     layouts = []
     for size, stated in zip_longest(options.sizes, model.inputs):
@@ -97,23 +94,6 @@ def _own_inputs(model: Model, options: SizingOptions) -> list[Dims]:
     channels = stated_count(options.channels, "number of channels", shape.channels)
     batch = first[0] if first else None
     return [shape._replace(channels=channels).whole(batch, model.channels_last), *others]
-
-
-def _of_one_batch(model: Model, options: SizingOptions) -> list[Dims]:
-    """Several sizes as they stand, if they start alike and fit a model that does not state them."""
-    is_unstated = model.has_own_order and len(model.inputs) < len(options.sizes) > 1
-    if not is_unstated or options.given("channels", "channels_first", "channels_last", "dims"):
-        return []
-    shapes = [parse_dims(size) or (None,) for size in options.sizes]
-    batches = {shape[0] for shape in shapes}
-    is_alike = all(len(a) == len(b) for a, b in zip(shapes, model.inputs, strict=False) if b)
-    is_flat = min(map(len, shapes)) <= 2 <= max(map(len, shapes))  # so no pictures, nor lengths
-    if len(batches) > 1 or None in batches or not (is_alike and is_flat):
-        return []
-    with suppress(ConvError):
-        model.trace(shapes)
-        return shapes
-    return []
 
 
 def _read_tensor(

@@ -6,10 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from convcli.errors import ConvError, UsageError
-from convcli.network.analysis.figures import batch_size, has_loose_products, summarise_graph
+from convcli.network.analysis.figures import summarise_graph
 from convcli.network.analysis.inputs import settle_inputs
-from convcli.network.layers import Dims, SizeError, show
-from convcli.network.model import Graph, LayerError, Model
+from convcli.network.analysis.measuring import measure
+from convcli.network.analysis.rereading import reread_after, reread_if_flat
+from convcli.network.layers import Dims
+from convcli.network.model import Graph, Model
 from convcli.network.readers import read_model
 from convcli.network.results import NetworkError, Summary
 from convcli.network.sizes import SizeStyle
@@ -28,6 +30,18 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
 
         return summarise_layer(*describe_layer(options, need_order=need_sizes))
     model = read_model(options)
+    try:
+        summary = _summarise_model(model, options, need_sizes)
+    except ConvError as error:
+        summary = reread_after(error, model, options)
+    else:
+        summary = reread_if_flat(summary, model, options)
+    if need_sizes:
+        _require_outputs(summary)
+    return summary
+
+
+def _summarise_model(model: Model, options: SizingOptions, need_sizes: bool) -> Summary:
     shapes, layout = settle_inputs(model, options, need_order=need_sizes)
     if not options.sizes and any(None in shape[1:] for shape in shapes):
         if need_sizes:
@@ -35,7 +49,7 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
         if model.unsized:
             return _count_unsized(model.unsized(), model, shapes, layout)
     try:
-        summary = measure(model, shapes, layout)
+        return measure(model, shapes, layout)
     except ConvError as error:
         is_example = not (need_sizes or options.sizes or model.declares_inputs)
         is_blind = is_example and model.guesses_inputs and not model.unsized
@@ -53,9 +67,6 @@ def summarise(options: SizingOptions, *, need_sizes: bool) -> Summary:
         note = f"Only the parameters are counted. {cause}" + f" {_FOR_SIZES}" * bool(model.doubt)
         summary = summarise_graph(model.unsized(), model, layout)
         return replace(summary, notes=(note, *summary.notes))
-    if need_sizes:
-        _require_outputs(summary)
-    return summary
 
 
 def _count_unsized(
@@ -67,51 +78,6 @@ def _count_unsized(
         if model.inputs and (traced := measure(model, shapes, layout)).counts == counted.counts:
             return traced
     return counted
-
-
-def measure(model: Model, shapes: Sequence[Dims], layout: SizeStyle) -> Summary:
-    """A batch that is not known is tried as 2 and 3, since 1 is squeezed away and broadcast."""
-    is_open = any(shape[:1] == (None,) for shape in shapes)
-    failed = None
-    if is_open and not model.batch_first:
-        try:
-            graph, other = (model.trace(with_batch(shapes, batch)) for batch in (2, 3))
-            if _ranks(graph) == _ranks(other):
-                return summarise_graph(graph, model, layout, other)
-        except LayerError as error:
-            failed = error
-        except ConvError:  # its cause comes up again, unless the model is made for a batch of 1
-            pass
-    try:
-        graph = model.trace(with_batch(shapes, 1))
-    except LayerError as error:
-        is_further = failed and len(failed.graph.nodes) > len(error.graph.nodes)
-        raise _diagnose(failed if failed and is_further else error, model, layout) from None
-    if is_open:
-        return summarise_graph(graph, model, layout, graph if model.batch_first else None)
-    return summarise_graph(graph, model, layout, twin=_trace_twin(model, graph))
-
-
-def _trace_twin(model: Model, graph: Graph) -> Graph | None:
-    """The same with one more in its batch, if it is in doubt whether some work is for each item."""
-    if (batch := batch_size(graph)) == 1 or not has_loose_products(graph):
-        return None
-    shapes = [list(tensor.shape) for tensor in graph.inputs]
-    for shape in shapes:
-        if batch in shape[:2]:
-            shape[shape.index(batch)] = batch + 1
-    with suppress(ConvError):
-        twin = model.trace(list(map(tuple, shapes)))
-        return twin if _ranks(twin) == _ranks(graph) else None
-    return None
-
-
-def with_batch(shapes: Sequence[Dims], batch: int) -> list[Dims]:
-    return [(batch, *shape[1:]) if shape[:1] == (None,) else shape for shape in shapes]
-
-
-def _ranks(graph: Graph) -> list[list[int]]:
-    return [list(map(len, node.info.outputs)) for node in graph.nodes]
 
 
 def _require_outputs(summary: Summary) -> None:
@@ -127,20 +93,3 @@ def _require_outputs(summary: Summary) -> None:
             f"The size after layer {next(lost, 'input')} cannot be told without running the "
             "model. Use params, which still counts the parameters."
         )
-
-
-def _diagnose(error: LayerError, model: Model, layout: SizeStyle) -> NetworkError:
-    summary = summarise_graph(error.graph, model, layout)
-    if not isinstance(error.fault, SizeError):
-        return NetworkError(f"{error}{_exported_size(error, model)}", summary)
-    from convcli.network.analysis.repair import advise_sizes
-
-    cause = str(error.fault).split(". ")[0].rstrip(".")  # the rest is for a layer on its own
-    return NetworkError(f"{error.where}: {cause}. {advise_sizes(model, error)}", summary)
-
-
-def _exported_size(error: LayerError, model: Model) -> str:
-    stated = model.inputs[0] if model.declares_inputs else ()
-    pairs = zip(stated, error.graph.inputs[0].shape, strict=False) if stated else ()
-    differs = any(own not in (None, given) for own, given in pairs)
-    return f" Give the input that the model was exported with, {show(stated)}." * differs

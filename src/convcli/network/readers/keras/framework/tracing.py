@@ -46,7 +46,7 @@ def describe(model: Layer, run: Run) -> network.Model:
         stated, doubt = _inputs_of(model)
         formats = [vars(part).get("data_format") for part in model.__parts__()]
         is_declared = _wired_inputs(model) is not None
-        is_guess = not is_declared and _example_of(model) is None
+        is_guess = not (is_declared or run.state.get("is_pasted")) and _example_of(model) is None
         keeps_batch = all(map(_keeps_batch_first, model.__parts__()))
 
     def trace(shapes: Sequence[Dims]) -> network.Graph:

@@ -62,7 +62,10 @@ def describe(root: Module, run: Run) -> Model:
     inputs = (
         tuple((None, *shape[1:]) for shape in example[1]) if example else guess_inputs(root, run)
     )
-    return Model(trace, inputs, unsized=unsized, doubt=ASSUMED * is_assumed)
+    is_guess = not example and not run.state["is_pasted"]
+    return Model(
+        trace, inputs, unsized=unsized, guesses_inputs=is_guess, doubt=ASSUMED * is_assumed
+    )
 
 
 @contextmanager
