@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from convcli import ConvError, params
 from convcli.network.readers.python import packages
 
 TORCHVISION = """
@@ -116,3 +117,16 @@ def test_timms_tagged_and_former_names(torchvision, measure, read, name):
     build = partial(pytest.importorskip("timm").create_model, name)
     text = f"import timm\nnet = timm.create_model('{name}', pretrained=True)"
     assert read(text, PICTURES) == measure(build, PICTURES)
+
+
+@pytest.mark.parametrize(
+    ("package", "call"),
+    [
+        ("torchvision", "torchvision.models.segmentation.fcn_resnet50()"),
+        ("timm", "timm.create_model('resnet18')"),
+        ("keras", "keras.applications.VGG16()"),
+    ],
+)
+def test_a_package_that_is_missing_is_named_with_the_way_to_get_it(uninstalled, package, call):
+    with pytest.raises(ConvError, match=f"pip install --no-deps {package}'"):
+        params(net=f"import {package}\nmodel = {call}")

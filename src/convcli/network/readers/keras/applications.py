@@ -36,8 +36,9 @@ def builder(file: str, name: str) -> Callable[..., Any]:
         run = current()
         scope = _read(file)
         if scope is None or (function := scope.find(name)) is MISSING:
-            reason = f"{name} is read from Keras 3's source, so pip install keras; it is not loaded"
-            return run.unknown(reason, "layer")
+            absent = run.unknown(f"{name} comes with Keras 3, which is not installed", "layer")
+            absent.fix = packages.advise_installing("keras")
+            return absent
         # A path to weights changes no size, and need not exist here.
         if (
             not isinstance(weights := keywords.get("weights", "imagenet"), str)

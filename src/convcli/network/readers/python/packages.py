@@ -162,6 +162,8 @@ class Importer:
         fault = "is not read" if root else "is not found beside the file"
         value = self.run.unknown(f"{path[:100]} {fault}", "data" if is_data else "anything")
         value.path = path
+        if not is_data and self.is_installed(path) and not self._root(root, "").path:
+            value.fix = advise_installing(root)
         if not root and (stem := path.lstrip(".")):
             above = "../" * (len(path) - len(stem) - 1)
             value.fix = f"Copy {above}{stem.replace('.', '/')[:100]}.py from the same project."
@@ -219,6 +221,10 @@ _DATA_PARTS = (
     r"|torch\.(cpu|mps|version|profiler|random|multiprocessing)\b|torchaudio\.(datasets|load)"
     r"|torchvision\.(datasets|transforms|io|utils)\b|timm\.(data|loss|optim|scheduler)\b"
 )
+
+
+def advise_installing(package: str) -> str:
+    return f"Run 'pip install --no-deps {package}': its source is enough, and is only read."
 
 
 def installed_folders() -> list[str]:

@@ -75,7 +75,8 @@ def _create_model(model_name: Any, pretrained: Any = False, **options: Any) -> A
         model_name = _find_new_name(model_name, models)
     name, _, tag = model_name.partition(".")
     if isinstance(builder := models.member(name), Unknown):
-        return run.unknown(f"timm is not installed, or has no {name[:60]}", "layer")
+        absent = run.unknown(f"timm has no {name[:60]}", "layer")
+        return builder.derive("layer") if builder.fix else absent
     options = {"pretrained_cfg": tag or None} | options
     settings = {key: value for key, value in options.items() if value is not None}
     for key in words("checkpoint_path cache_dir scriptable exportable no_jit"):
