@@ -128,6 +128,17 @@ def test_an_unread_part_is_never_left_out_for_its_name(name):
     assert "data is not read" in refusal(holding(f"self.{name} = data.Part()"))
 
 
+@pytest.mark.parametrize(
+    "pick",
+    ["globals()[name]", "getattr(nn, name)", "nn.__dict__[name]", "{'a': Net}[name]", "eval(name)"],
+)
+def test_a_layer_that_an_unknown_name_picks_is_never_left_out(pick):
+    text = NET.replace("width):", "name, width=2):").replace(
+        "self.gain =", f"self.a, self.gain = {pick}(3),"
+    )
+    assert "Net needs name" in refusal(HEAD + text)
+
+
 def test_an_aid_is_left_out_unless_forward_applies_it():
     text = holding("self.tokenizer, self.score = data.Words(), data.metrics.Score()")
     assert params(net=text).complete

@@ -163,6 +163,8 @@ def _super(node: ast.Call, scope: Scope) -> Any:
 
 def _eval(node: ast.Call, scope: Scope) -> Any:
     text = evaluate(node.args[0], scope) if len(node.args) == 1 else None
+    if isinstance(text, Unknown):
+        return text.as_wanted().derive("anything")
     if not isinstance(text, str) or len(text) > 1000 or scope.find("eval") is not MISSING:
         return MISSING
     tree = ast.parse(text.strip(), mode="eval")
@@ -193,7 +195,8 @@ def _subscript(node: ast.Subscript, scope: Scope) -> Any:
             picked.term = error.unknown.term  # its key is the easier to give
             return picked
         is_layer = getattr(type(value), "__kind__", "") == "layer"
-        picked = error.unknown.derive("anything" if is_layer else "data")
+        is_data = isinstance(value, str | range) or (not is_layer and hasattr(value, "shape"))
+        picked = error.unknown.derive("data" if is_data else "anything")
         picked.aliases = (value,) * is_layer
         return picked
     return operators.bounded(found, scope.run) if type(key) is slice else scope.run.trusted(found)

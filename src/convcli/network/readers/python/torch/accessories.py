@@ -8,12 +8,13 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.values import Unknown, words
 
 _PLAIN_BASE = r"(Base\w*|\w*Base|Module|\bModel)$"
-_LOSSES = words("loss losses criterion crit")
+_LOSSES = words("loss losses criterion criteria crit metric")
 _WEIGHTLESS = words("""
     logger log writer optimizer optimiser optim opt opts options scheduler config conf cfg args
     params hparams settings device tokenizer metrics accuracy idx classes labels names path dir
     size dim len shape rate images imgs inputs targets samples batch data dataset loader dataloader
-    vocab mean std transform transforms
+    vocab mean std transform transforms hyperparameters hyperparams kwargs arguments configs cfgs
+    configuration optimizers schedulers sched devices acc auc
 """)
 
 
