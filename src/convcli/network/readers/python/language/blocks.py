@@ -10,9 +10,10 @@ from convcli.network.readers.python.language.doubt import (
     follow_each,
     join_exits,
 )
-from convcli.network.readers.python.language.expressions import assign, evaluate
+from convcli.network.readers.python.language.expressions import evaluate
 from convcli.network.readers.python.language.parsing import excerpt
 from convcli.network.readers.python.language.run import Object, Scope
+from convcli.network.readers.python.language.targets import assign
 from convcli.network.readers.python.language.values import (
     Unknown,
     mark,

@@ -6,8 +6,9 @@ from typing import Any
 
 from convcli.network.readers.python.language import calls
 from convcli.network.readers.python.language.doubt import follow_repeatedly
-from convcli.network.readers.python.language.expressions import assign, decide, evaluate
+from convcli.network.readers.python.language.expressions import decide, evaluate
 from convcli.network.readers.python.language.run import Scope
+from convcli.network.readers.python.language.targets import assign
 from convcli.network.readers.python.language.values import Unknown
 
 _PATIENCE = 50_000  # steps, after which long tables of numbers are not worked out

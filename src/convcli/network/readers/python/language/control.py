@@ -15,9 +15,10 @@ from convcli.network.readers.python.language.doubt import (
     follow_repeatedly,
     join_exits,
 )
-from convcli.network.readers.python.language.expressions import assign, decide, evaluate
+from convcli.network.readers.python.language.expressions import decide, evaluate
 from convcli.network.readers.python.language.parsing import excerpt
 from convcli.network.readers.python.language.run import Object, Scope
+from convcli.network.readers.python.language.targets import assign
 from convcli.network.readers.python.language.values import (
     Unknown,
     UnknownError,

@@ -12,10 +12,11 @@ from convcli.network.readers.python.language.doubt import (
     Exit,
     merge,
 )
-from convcli.network.readers.python.language.expressions import assign, evaluate
+from convcli.network.readers.python.language.expressions import evaluate
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.imports import import_names
 from convcli.network.readers.python.language.run import Scope
+from convcli.network.readers.python.language.targets import assign
 from convcli.network.readers.python.language.values import (
     Unknown,
 )
