@@ -104,3 +104,14 @@ def test_an_unread_layer_is_not_asked_for():
 def test_a_value_that_would_be_passed_over_is_refused(net, option, message):
     with pytest.raises(ConvError, match=message):
         params(net=net, set=option)
+
+
+def test_a_setting_that_reaches_a_layer_unchecked_is_asked_for_too():
+    text = """import tensorflow as tf, keras, data
+def cut(x):
+    sizes = [1, data.PATCH, data.PATCH, 1]
+    return tf.image.extract_patches(x, sizes, sizes, [1, 1, 1, 1], "VALID")
+model = keras.Sequential([keras.Input((8, 8, 1)), keras.layers.Lambda(cut), keras.layers.Dense(1)])
+"""
+    asked, summary = follow_advice(text, "4")
+    assert (asked, summary.params) == ("data.PATCH", 17)

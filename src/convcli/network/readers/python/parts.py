@@ -90,8 +90,8 @@ def explained(run: Run) -> Iterator[None]:
 
 
 def explain(error: Exception, place: str) -> ConvError:
-    if isinstance(error, UnknownError):
-        return refusal(error.unknown)
+    if isinstance(cause := getattr(error, "fault", error), UnknownError):  # a layer's setting too
+        return refusal(cause.unknown.as_argument() if cause is not error else cause.unknown)
     is_general = isinstance(error, ConvError) and not marked(error, "place")
     if isinstance(error, ConvError) and (is_general or isinstance(error, SourceError | LayerError)):
         return error
