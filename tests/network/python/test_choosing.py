@@ -240,3 +240,9 @@ def test_copies_that_lack_one_value_are_one_model():
 def test_a_list_of_layers_is_not_asked_for():
     text = "row = []\nfor n in data.WIDTHS: row.append(Net(n))\nnet = nn.Sequential(*row)"
     assert "--set data.WIDTHS" in refusal(HEAD + NET + text)
+
+
+def test_models_under_an_unknown_condition_are_offered_with_that_condition():
+    text = HEAD + NET + "if data.kind == 'a': net = Net(2)\nelse: net = Net(3)"
+    assert "Or add --set data.kind=VALUE" in refusal(text)
+    assert params(net=text, set="data.kind=b").params == 3

@@ -163,3 +163,13 @@ def test_what_is_called_known_holds_whatever_the_unknowns_are(fuzz_seeds):
                 assert isinstance(claim, Unknown) or claim == truth, text
         known += sum(not isinstance(claim, Unknown) for claim in claims)
     assert known > 2 * len(fuzz_seeds)
+
+
+def test_an_import_first_used_under_many_unknown_conditions_is_looked_for_once():
+    script, asked = Script(SourceFile()), []
+    find = script.run.import_module
+    script.run.import_module = lambda path, *rest: asked.append(path) or find(path, *rest)
+    text = "import math\n" + "if a:\n    math.pi\nelif b:\n    c = 1\n" * 12 + "r = math.floor(2.5)"
+    with script.run.active():
+        script.execute(parse(text, script.scope.source))
+    assert (script.scope.names["r"], asked) == (2, ["math"])

@@ -27,7 +27,13 @@ from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.parsing import SourceFile
 from convcli.network.readers.python.language.run import Scope
 from convcli.network.readers.python.language.values import MISSING, Unknown
-from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
+from convcli.network.readers.python.parts import (
+    ArgumentsError,
+    ModelPart,
+    option_for,
+    refusal,
+    unknowns_in,
+)
 from convcli.network.readers.python.rivals import describe_choice, find_rivals
 from convcli.network.readers.python.script import Script
 from convcli.network.readers.python.standard.builtins import invoke
@@ -147,9 +153,13 @@ def _only(choices: dict[str, Any], script: Script) -> tuple[str, Any]:
     shown = names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], "more"]
     # A file's last class is more often its subject than its first, which is a block.
     ready = (pair for pair in choices.items() if not required_arguments(pair[1]))
+    undecided = script.scope.names.get(name.partition("#")[0])
+    option = option_for(undecided) if isinstance(undecided, Unknown) else ""
     raise UsageError(
         f"The file has several models: {listed(shown, 'and')}. "
         f"Choose one, as in {arguments.advise(*next(ready, (name, value)), script.text)}."
+        + f" Or add {option}."
+        * bool(option)
     )
 
 

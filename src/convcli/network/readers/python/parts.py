@@ -112,7 +112,7 @@ def _describe(error: Exception) -> str:
 def refusal(unknown: Unknown) -> ConvError:
     """The error for an unknown value that the answer depends on."""
     if isinstance(error := unknown.error, ArgumentsError):
-        option = _option_for(unknown)
+        option = option_for(unknown)
         is_argument = getattr(unknown.wanted, "id", "") in error.names
         return UsageError(f"{error} Or add {option}.") if option and not is_argument else error
     if unknown.error is not None:
@@ -124,12 +124,12 @@ def refusal(unknown: Unknown) -> ConvError:
 
 
 def _advise(unknown: Unknown) -> str:
-    if not (option := _option_for(unknown)):
+    if not (option := option_for(unknown)):
         return unknown.fix or f"Write it out, in the file or with --model, {_LIVE}"
     return f"{unknown.fix} Or add {option}." if unknown.fix else f"Add {option}, {_LIVE}"
 
 
-def _option_for(unknown: Unknown) -> str:
+def option_for(unknown: Unknown) -> str:
     if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
         return ""
     return "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))

@@ -162,6 +162,7 @@ def _merge_names(
 
 def merge(values: Sequence[Any], cause: Unknown) -> Any:
     """The one value that stands for any of these."""
+    values = [x.found if type(x) is Lazy and x.found is not MISSING else x for x in values]
     first, *others = values
     if all(_agree(first, other) for other in others):
         return first

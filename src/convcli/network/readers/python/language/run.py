@@ -30,7 +30,12 @@ class Lazy:
     """An imported name, which is looked for only when it is used."""
 
     def __init__(self, find: Callable[[], Any]) -> None:
-        self.find = find
+        self._find, self.found = find, MISSING
+
+    def find(self) -> Any:
+        if self.found is MISSING:
+            self.found = self._find()
+        return self.found
 
 
 class Scope:
