@@ -169,7 +169,11 @@ def test_an_import_first_used_under_many_unknown_conditions_is_looked_for_once()
     script, asked = Script(SourceFile()), []
     find = script.run.import_module
     script.run.import_module = lambda path, *rest: asked.append(path) or find(path, *rest)
-    text = "import math\n" + "if a:\n    math.pi\nelif b:\n    c = 1\n" * 12 + "r = math.floor(2.5)"
+    text = (
+        "import math\n"
+        + "if a:\n    c = 2\n    math.pi\nelif b:\n    c = 1\n" * 12
+        + "r = math.floor(2.5)"
+    )
     with script.run.active():
         script.execute(parse(text, script.scope.source))
     assert (script.scope.names["r"], asked) == (2, ["math"])
