@@ -55,3 +55,15 @@ def test_rows_for_a_dense_layer_get_no_channel():
 def test_a_sequence_with_no_batch_is_one_item():
     text = model("nn.RNN(4, 3), nn.PReLU()", "self.a(x)[0]")
     assert shape("torch.Size([6, 4])", net=text).macs == 6 * 3 * (4 + 3)
+
+
+def test_a_mismatch_after_a_convolution_is_not_hidden_by_dropping_the_batch():
+    text = model("nn.Conv2d(3, 2, 1), nn.Linear(600, 1)", "self.b(self.a(x).flatten(1))")
+    with pytest.raises(ConvError, match="in_features should be 1200"):
+        shape("3x20x30", net=text)
+
+
+def test_no_size_is_said_to_work_at_which_the_same_layer_fails():
+    text = model("nn.Conv2d(3, 2, 1), nn.PReLU()", "self.a(x) + torch.ones(1, 5, 8, 8)")
+    with pytest.raises(ConvError, match="No input size nearby works"):
+        shape("3x12x12", net=text)
