@@ -67,3 +67,8 @@ def test_no_size_is_said_to_work_at_which_the_same_layer_fails():
     text = model("nn.Conv2d(3, 2, 1), nn.PReLU()", "self.a(x) + torch.ones(1, 5, 8, 8)")
     with pytest.raises(ConvError, match="No input size nearby works"):
         shape("3x12x12", net=text)
+
+
+def test_a_model_that_halves_its_batch():
+    text = model("nn.Linear(3, 4), nn.PReLU()", "torch.cat(self.a(x).chunk(2), 1)")
+    assert shape("3", net=text).outputs == [[None, 8]]

@@ -17,7 +17,7 @@ def measure(model: Model, shapes: Sequence[Dims], layout: SizeStyle) -> Summary:
     failed = None
     if is_open and not model.batch_first:
         try:
-            graph, other = (model.trace(with_batch(shapes, batch)) for batch in (2, 3))
+            graph, other = model.trace(with_batch(shapes, 2)), _trace_larger(model, shapes)
             if _ranks(graph) == _ranks(other):
                 return summarise_graph(graph, model, layout, other)
         except LayerError as error:
@@ -32,6 +32,12 @@ def measure(model: Model, shapes: Sequence[Dims], layout: SizeStyle) -> Summary:
     if is_open:
         return summarise_graph(graph, model, layout, graph if model.batch_first else None)
     return summarise_graph(graph, model, layout, twin=_trace_twin(model, graph))
+
+
+def _trace_larger(model: Model, shapes: Sequence[Dims]) -> Graph:
+    with suppress(LayerError):
+        return model.trace(with_batch(shapes, 3))
+    return model.trace(with_batch(shapes, 4))  # a siamese model may halve its batch
 
 
 def _trace_twin(model: Model, graph: Graph) -> Graph | None:
