@@ -130,3 +130,15 @@ def test_timms_tagged_and_former_names(torchvision, measure, read, name):
 def test_a_package_that_is_missing_is_named_with_the_way_to_get_it(uninstalled, package, call):
     with pytest.raises(ConvError, match=f"pip install --no-deps {package}'"):
         params(net=f"import {package}\nmodel = {call}")
+
+
+def test_any_text_asks_for_pretrained_weights(torchvision):
+    text = "from torchvision import models\nnet = models.resnet18(pretrained='imagenet')"
+    assert params(net=text).params == 11_689_512
+
+
+def test_a_feature_extractor_is_refused_by_name():
+    text = """from torchvision.models import feature_extraction, resnet18
+net = feature_extraction.create_feature_extractor(resnet18(), ["layer1"])"""
+    with pytest.raises(ConvError, match="create_feature_extractor is not read"):
+        params(net=text)

@@ -45,6 +45,8 @@ def _accept_pretrained(**defaults: tuple[str, Any]) -> Any:
         def build(args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
             keywords |= zip(builder.parameters, args, strict=False)
             for name, (old_name, default) in defaults.items():
+                if isinstance(keywords.get(old_name), str):  # any text is true
+                    keywords[old_name] = bool(keywords[old_name])
                 choice = keywords.pop(old_name, keywords.get(name, builder.defaults.get(name)))
                 if isinstance(choice, Unknown) and builder.__name__ not in (
                     "googlenet",
@@ -120,6 +122,11 @@ def _precedence(pair: tuple[str, dict[str, Any]]) -> int:
     return 0 if has_weights and "." not in name else 1 if name.endswith("*") else 3 - has_weights
 
 
+def _extract_features(*args: Any, **options: Any) -> Unknown:
+    """torch.fx runs the model to find what it may drop."""
+    return current().unknown("create_feature_extractor is not read", "layer")
+
+
 def _names(count: int) -> Any:
     return property(lambda _: [""] * count)
 
@@ -145,6 +152,7 @@ PACKAGES: dict[str, Mapping[str, Any]] = {
         "Weights": Weights,
         "WeightsEnum": WeightsEnum,
     },
+    "torchvision.models.feature_extraction": {"create_feature_extractor": _extract_features},
     "torchvision.models._meta": {
         "_IMAGENET_CATEGORIES": _names(1000),
         "_COCO_CATEGORIES": _names(91),
