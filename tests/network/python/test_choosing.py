@@ -246,3 +246,17 @@ def test_models_under_an_unknown_condition_are_offered_with_that_condition():
     text = HEAD + NET + "if data.kind == 'a': net = Net(2)\nelse: net = Net(3)"
     assert "Or add --set data.kind=VALUE" in refusal(text)
     assert params(net=text, set="data.kind=b").params == 3
+
+
+def test_a_model_whose_defaults_are_placeholders_is_asked_for_arguments():
+    text = NET.replace("width):", "width=None):").replace(
+        "self.gain =", "assert width; self.gain ="
+    )
+    assert "--model 'Net(…)'" in refusal(HEAD + text)
+
+
+def test_an_empty_model_is_not_taken_for_the_one_that_its_method_builds():
+    text = """
+class Coder(keras.Model):
+    def make(self): return Sequential([Input((2,)), Dense(3)])"""
+    assert params(net=KERAS + text).params == 9

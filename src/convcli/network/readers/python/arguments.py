@@ -10,7 +10,7 @@ from convcli.errors import UsageError, listed, quoted
 from convcli.network.readers.python.candidates import required_arguments
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Scope
-from convcli.network.readers.python.language.values import MISSING, Unknown
+from convcli.network.readers.python.language.values import MISSING, FatalError, Unknown
 from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
 from convcli.network.readers.python.script import Script
 from convcli.network.readers.python.standard.builtins import invoke
@@ -46,14 +46,17 @@ def call_open(name: str, callee: Any, script: Script, others: Sequence[str] = ()
 
 
 def _takes_more(callee: Any, error: Exception | None) -> bool:
-    """Whether it has failed for want of what it takes as **keywords."""
+    """Whether it may have failed for want of its **keywords, or of what defaults to None."""
     function = getattr(callee, "__init__", None) if isinstance(callee, type) else callee
-    is_open = isinstance(function, Function) and function.node.args.kwarg is not None
-    return is_open and isinstance(error, TypeError | KeyError)
+    if not isinstance(function, Function) or error is None or isinstance(error, FatalError):
+        return False
+    return function.node.args.kwarg is not None or any(
+        x is None for x in function.defaults.values()
+    )
 
 
 def _ask_for_keywords(name: str, failure: Unknown) -> Unknown:
-    error = ArgumentsError(f"{refusal(failure)} Give its keywords, as in --model '{name}(…)'.")
+    error = ArgumentsError(f"{refusal(failure)} It may need arguments: --model '{name}(…)'.")
     return Unknown("", failure.place, "layer", error)
 
 

@@ -30,13 +30,23 @@ def find_definitions(script: Script) -> dict[str, Any]:
 
 
 def find_builders(script: Script) -> dict[str, Any]:
-    """The file's functions, and its classes other than models, that make or may make a model."""
+    """The file's functions, and its classes that do not run, that make or may make a model."""
     return {
         name: value
         for name, value in list(script.scope.names.items())
-        if not (isinstance(value, type) and issubclass(value, ModelPart))
-        and mentions_model(value, script)
+        if mentions_model(value, script) and (not _is_layer(value) or has_builder(value, script))
     }
+
+
+def _is_layer(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, ModelPart)
+
+
+def has_builder(kind: type, script: Script) -> bool:
+    """Whether a model's class has a method that makes a model, and none that runs one."""
+    methods = {name: one for name, one in vars(kind).items() if name not in ("__init__", "build")}
+    runs = methods.keys() & {"call", "forward"}
+    return not runs and any(mentions_model(one, script) for one in methods.values())
 
 
 def mentions_model(value: Any, script: Script) -> bool:

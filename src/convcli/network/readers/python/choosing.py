@@ -196,7 +196,7 @@ def _build(name: str, value: Any, script: Script, others: Sequence[str] = ()) ->
     if isinstance(value, tuple | list):  # a model with its input size, say
         models = [one for one in value if isinstance(one, ModelPart)]
         value = models[0] if len(models) == 1 else value
-    if not exploring.may_be_model(value):
+    if not exploring.may_be_model(value) or exploring.is_shell(value, script):
         value = _find_kept(name, value, script)
     if isinstance(value, Unknown):
         raise refusal(value)

@@ -11,6 +11,7 @@ from convcli.network.readers.python.candidates import (
     find_builders,
     find_definitions,
     find_roots,
+    has_builder,
     mentions_model,
     uses_model,
 )
@@ -70,7 +71,7 @@ def follow(name: str, builder: Any, script: Script) -> None:
     before = list(script.variables.values())
     made = arguments.call_open(name, builder, script)
     is_report = isinstance(made, Unknown) and made.kind == "anything" and uses_model(builder)
-    if may_be_model(made) and not is_report:
+    if may_be_model(made) and not (is_report or is_shell(made, script)):
         script.run.on_assign(name, made.derive("layer") if isinstance(made, Unknown) else made)
     elif isinstance(builder, type) and before == list(script.variables.values()):
         follow_methods(arguments.usage(name, builder, is_call=True), made, script)
@@ -79,6 +80,12 @@ def follow(name: str, builder: Any, script: Script) -> None:
 def may_be_model(value: Any) -> bool:
     is_open = isinstance(value, Unknown) and value.kind in ("layer", "anything")
     return is_open or isinstance(value, ModelPart)
+
+
+def is_shell(value: Any, script: Script) -> bool:
+    """A model that holds nothing, and has a method to build the real one."""
+    is_model = isinstance(value, ModelPart)
+    return is_model and has_builder(type(value), script) and not value.__signature__()
 
 
 def follow_methods(name: str, owner: Any, script: Script) -> None:
