@@ -7,8 +7,7 @@
 import operator
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from convcli import limits
 from convcli.errors import ConvError, UsageError, listed, quoted
@@ -25,8 +24,7 @@ PaddingLike = int | str | Sequence[int | Sequence[int]]
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """A window sliding along one axis of `size` cells."""
 
     size: int
@@ -88,8 +86,7 @@ class Axis:
         return range(self.position(windows.start, 0), last + 1)
 
 
-@dataclass(frozen=True)
-class Geometry:
+class Geometry(NamedTuple):
     """How a kernel slides, whatever the data. A tuple of one value stands for every axis."""
 
     stride: tuple[int, ...] = (1,)

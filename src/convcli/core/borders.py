@@ -1,7 +1,6 @@
 """What lies outside the input: cutting a region that may reach past its edges."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise, product
 from typing import Any
 
@@ -79,5 +78,5 @@ def pad(x: Array, axes: Sequence[Axis], border: str) -> Array:
 def unpadded(axes: Sequence[Axis]) -> list[Axis]:
     """The same windows, over what `pad` gives."""
     return [
-        replace(axis, size=len(axis.reach(range(axis.output))), before=0, after=0) for axis in axes
+        axis._replace(size=len(axis.reach(range(axis.output))), before=0, after=0) for axis in axes
     ]

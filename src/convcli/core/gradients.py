@@ -6,7 +6,6 @@ gradient, with the stride and the dilation in each other's places.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -148,10 +147,10 @@ def _input_gradient(
 
 def _reversed(axis: Axis) -> Axis:
     """The axis that leads from this one's outputs back to its inputs."""
-    back = replace(axis, size=axis.output, transposed=not axis.transposed, output_padding=0)
+    back = axis._replace(size=axis.output, transposed=not axis.transposed, output_padding=0)
     if axis.transposed:
-        return replace(back, after=axis.after - axis.output_padding)
-    return replace(back, after=axis.after + back.output - axis.size)
+        return back._replace(after=axis.after - axis.output_padding)
+    return back._replace(after=axis.after + back.output - axis.size)
 
 
 def weight_gradient(stage: Convolution, x: Array, gradient: Array) -> Array:

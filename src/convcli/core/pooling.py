@@ -1,7 +1,6 @@
 """Max and average pooling, as PyTorch has them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import Literal
 
@@ -77,7 +76,7 @@ def box_filters(channels: int, axes: Sequence[Axis]) -> Filters:
 def overhanging(axes: Sequence[Axis]) -> list[Axis]:
     """The same windows, with any overhang that ceil mode allows as more padding."""
     ends = (axis.reach(range(axis.output)).stop for axis in axes)
-    return [replace(a, after=end - a.size, ceil=False) for a, end in zip(axes, ends, strict=True)]
+    return [a._replace(after=end - a.size, ceil=False) for a, end in zip(axes, ends, strict=True)]
 
 
 def window_counts(axes: Sequence[Axis]) -> Array:

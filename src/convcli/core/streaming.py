@@ -4,7 +4,6 @@ Pieces are N,C,L, and are cut along their last axis.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -111,8 +110,8 @@ def _slide(pieces: Iterable[Array], stage: WindowStage) -> Iterator[Array]:
 def _known(axis: Axis, seen: int) -> int:
     """How many outputs the samples so far decide."""
     if axis.transposed:
-        return min(axis.position(seen, 0), replace(axis, size=seen).output)
-    return replace(axis, size=seen, after=0).output
+        return min(axis.position(seen, 0), axis._replace(size=seen).output)
+    return axis._replace(size=seen, after=0).output
 
 
 def _first_needed(axis: Axis, output: int) -> int:
@@ -125,8 +124,8 @@ def _part(axis: Axis, inputs: range, outputs: range) -> Axis:
     """The padding, negative where it trims, that gives just `outputs` from just `inputs`."""
     if axis.transposed:
         before = outputs.start - axis.position(inputs.start, 0)
-        part = replace(axis, size=len(inputs), before=before, after=0)
-        return replace(part, after=part.output - len(outputs))
+        part = axis._replace(size=len(inputs), before=before, after=0)
+        return part._replace(after=part.output - len(outputs))
     reach = axis.reach(outputs)
     before, after = inputs.start - reach.start, reach.stop - inputs.stop
-    return replace(axis, size=len(inputs), before=before, after=after)
+    return axis._replace(size=len(inputs), before=before, after=after)

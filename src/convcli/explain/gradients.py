@@ -208,6 +208,6 @@ def _find_along(axis: Axis, cell: int, border: str) -> list[tuple[int, int]]:
         margins = np.r_[-axis.before : 0, axis.size : axis.size + axis.after]
         copies += margins[source_cells(margins, axis.size, border) == cell].tolist()
     # Turned round, the rule that finds an output's cell finds a cell's output.
-    back = replace(axis, transposed=not axis.transposed)
+    back = axis._replace(transposed=not axis.transposed)
     pairs = ((back.source(at, tap), tap) for at in copies for tap in range(axis.kernel))
     return sorted((at, tap) for at, tap in pairs if at is not None and 0 <= at < axis.output)

@@ -4,7 +4,6 @@ Taps that always read the same cell can share one weight.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -31,7 +30,7 @@ def fold(filters: Filters, axes: Sequence[Axis], border: str) -> tuple[Filters, 
         filters = filters.with_weights(np.ascontiguousarray(weights))
         before = axis.before - kept.start * axis.dilation
         after = axis.after - (axis.kernel - kept.stop) * axis.dilation
-        folded_axes[number] = replace(axis, kernel=len(kept), before=before, after=after)
+        folded_axes[number] = axis._replace(kernel=len(kept), before=before, after=after)
     return filters, folded_axes
 
 

@@ -1,7 +1,6 @@
 """The options of conv1d, conv2d, conv3d and pool."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -195,7 +194,7 @@ class ConvOptions(
         given = Geometry.of(
             self.stride, self.dilation, padding, self.transposed, self.output_padding
         )
-        return replace(given, padding=self.preset.same) if given.padding == "same" else given
+        return given._replace(padding=self.preset.same) if given.padding == "same" else given
 
 
 class PoolOptions(Sliding, Rounding, ChannelOrder, Exactness):

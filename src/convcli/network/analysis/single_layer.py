@@ -70,7 +70,7 @@ def _make_layer(kernel: tuple[int, ...], groups: int, options: SizingOptions) ->
     )
     if options.pool:
         if options.stride is None:
-            geometry = replace(geometry, stride=kernel)
+            geometry = geometry._replace(stride=kernel)
         return Pool(kernel, geometry, kind=f"{options.pool}pool")
     return Conv(
         kernel,

@@ -27,7 +27,7 @@ def solve_settings(to: SizeLike, options: SizingOptions) -> list[Solution]:
     layer, start, layout = describe_layer(options, need_order=True)
     target = _target(to, start, layout)
     layer = _with_channels(layer, start, target.channels, options)
-    settings = {"kernel": layer.kernel, **vars(layer.geometry)}
+    settings = {"kernel": layer.kernel, **layer.geometry._asdict()}
     given = {name: settings[name] for name in _LEAST if getattr(options, name) is not None}
     transposed, ceil = layer.geometry.transposed, layer.geometry.ceil
     if not transposed:
@@ -174,9 +174,9 @@ def _solution(
         tuple(getattr(axis, name) for axis in axes) for name in _LEAST if name != "padding"
     )
     sides = tuple((axis.before, axis.after) for axis in axes)
-    geometry = replace(layer.geometry, stride=stride, dilation=dilation, output_padding=extra)
+    geometry = layer.geometry._replace(stride=stride, dilation=dilation, output_padding=extra)
     if geometry.padding == "valid":  # any other word stays one
-        geometry = replace(geometry, padding=sides)
+        geometry = geometry._replace(padding=sides)
     summary = summarise_layer(replace(layer, kernel=kernel, geometry=geometry), start, layout)
     return Solution(kernel, stride, dilation, sides, extra, summary)
 

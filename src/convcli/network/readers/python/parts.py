@@ -11,7 +11,6 @@ A library is a module with these names:
 - leftover(run), if it has one: the model that loose lines have made, or None.
 """
 
-import shlex
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -130,6 +129,8 @@ def _advise(unknown: Unknown) -> str:
 
 
 def option_for(unknown: Unknown) -> str:
+    import shlex
+
     if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
         return ""
     return "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))
