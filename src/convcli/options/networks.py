@@ -58,7 +58,8 @@ class WholeNetwork(Options):
     @property
     def set_values(self) -> dict[str, str]:
         if isinstance(self.set, Mapping):
-            return {name: str(value) for name, value in self.set.items()}
+            items = self.set.items()
+            return {name: repr(x) if isinstance(x, str) else str(x) for name, x in items}
         texts = [self.set] if isinstance(self.set, str) else self.set
         pairs = (str(text).rpartition("=") for text in texts)
         return {name.strip(): value.strip() for name, _, value in pairs}

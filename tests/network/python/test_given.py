@@ -31,6 +31,7 @@ def follow_advice(text, answer):
         ("words = len(set(table)) + 1\nmodel = nn.Embedding(words, 2)", "words", "10", 20),
         ("rows, columns = table.shape\nmodel = nn.Linear(columns, 1)", "columns", "4", 5),
         ("model = nn.Linear(max(table) + 1, 1)", "max(table)", "4", 6),
+        ("model = nn.Linear(2, 1, bias=cfg.bias)", "cfg.bias", "false", 2),
         (f"sizes = []\nfor c in table: sizes.append(3)\n{EMBEDDINGS}", "sizes", "[2, 5]", 7),
         (f"sizes = [len(table[c]) for c in 'ab']\n{EMBEDDINGS}", "sizes", "[2, 5]", 7),
         (
@@ -71,6 +72,11 @@ def test_a_known_value_of_the_same_name_is_left_alone():
     text = HEAD + "n = len(table)\ndef head(n): return nn.PReLU(n)\n"
     text += "model = nn.Sequential(nn.PReLU(n), head(2))"
     assert params(net=text, set={"n": 10}).params == 12
+
+
+def test_text_from_python_stays_text():
+    text = HEAD + "model = nn.PReLU({'18': 2, 'vit-b': 3}[cfg.arch])"
+    assert [params(net=text, set={"cfg.arch": one}).params for one in ("18", "vit-b")] == [2, 3]
 
 
 def test_a_given_list_can_be_changed():

@@ -12,6 +12,7 @@ from convcli.network.readers.python.language.values import VARYING, Unknown
 T = TypeVar("T")
 
 _TERMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+_TRUTHS = {"true": True, "false": False}  # as YAML writes them; as text, both would be true
 _LONGEST, _MOST_ITEMS = 10_000, 100
 
 
@@ -22,7 +23,8 @@ def read_given(texts: Mapping[str, str]) -> dict[str, Any]:
         try:
             name, node = (ast.parse(text[:_LONGEST], mode="eval").body for text in (term, value))
             is_word = isinstance(node, ast.Name) and value != "VALUE"
-            given[spell(name)] = value if is_word else ast.literal_eval(node)
+            word = _TRUTHS.get(value.lower(), value)
+            given[spell(name)] = word if is_word else ast.literal_eval(node)
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             raise UsageError(
                 f"Cannot read --set {quoted(f'{term}={value}')}. Give a name or an expression of "
