@@ -36,7 +36,7 @@ def read(
     with script.run.active(), explained(script.run):
         script.start_afresh()
         script.execute(statements)
-        if "import" in text:  # among pasted lines, each model is applied in turn
+        if not script.is_pasted:  # among pasted lines, each model is applied in turn
             exploring.name_unnamed(script)
         if model is not None:
             script.start_afresh()
@@ -53,7 +53,7 @@ def read(
             for line in source.left_out
         ]
         found = part.__model__(script.run)
-    checked = partial(partial, using_all, script.run)
     return found._replace(
-        trace=checked(found.trace), unsized=found.unsized and checked(found.unsized)
+        trace=partial(using_all, script.run, found.trace),
+        unsized=found.unsized and partial(using_all, script.run, found.unsized),
     )

@@ -49,7 +49,7 @@ def label(assigned: Assigned, script: Script) -> str:
 
 def keep_whole(built: dict[str, Any]) -> dict[str, Any]:
     """Without single layers, and without mere lists of layers beside something that runs."""
-    whole = {name: one for name, one in built.items() if not is_single(one)}
+    whole = {name: one for name, one in built.items() if not _is_single(one)}
     return {name: one for name, one in whole.items() if _may_run(one)} or whole
 
 
@@ -59,7 +59,7 @@ def _may_run(model: Any) -> bool:
     return not is_stock_layer or hasattr(model, "forward") or hasattr(kind, "call")
 
 
-def is_single(value: Any) -> bool:
+def _is_single(value: Any) -> bool:
     return bool(value.is_single if isinstance(value, Unknown) else value.__is_single__)
 
 

@@ -47,9 +47,10 @@ def choose_named(script: Script, expression: str) -> ModelPart:
     name = expression.strip()
     is_variable = re.fullmatch(_VARIABLE, name) or name in script.variables
     if is_variable and script.scope.find(name) is MISSING:
-        if not _find_held(name, script):
+        if not (held := _find_held(name, script)):
             exploring.explore(script)
-        if held := _find_held(name, script):
+            held = _find_held(name, script)
+        if held:
             return _build(*_only(held, script), script)
         if "#" in name:
             raise UsageError(f"The file has no model {quoted(name)}.")
@@ -158,8 +159,7 @@ def _only(choices: dict[str, Any], script: Script) -> tuple[str, Any]:
     raise UsageError(
         f"The file has several models: {listed(shown, 'and')}. "
         f"Choose one, as in {arguments.advise(*next(ready, (name, value)), script.text)}."
-        + f" Or add {option}."
-        * bool(option)
+        + (f" Or add {option}." if option else "")
     )
 
 
@@ -206,9 +206,11 @@ def _build(name: str, value: Any, script: Script, others: Sequence[str] = ()) ->
 
 def _find_kept(name: str, result: Any, script: Script) -> Any:
     """The model of a function that trains what it builds, or of an agent that holds one."""
-    if not keep_whole(find_built(script)):
+    if not (kept := keep_whole(find_built(script))):
         exploring.follow_methods(name, result, script)
-    if len(kept := keep_whole(built := find_built(script)) or built) == 1:
+        built = find_built(script)
+        kept = keep_whole(built) or built
+    if len(kept) == 1:
         ((inner, model),) = kept.items()
         script.run.notes.append(f"The model is {inner}, which {name} builds.")
         return model

@@ -61,15 +61,13 @@ def unknowns_in(model: ModelPart | Unknown) -> list[Unknown]:
     if isinstance(model, Unknown):
         return [model]
     held = (value for part in model.__parts__() for value in vars(part).values())
-    groups = (
-        value.values()
-        if isinstance(value, dict)
-        else value
-        if type(value) in (list, tuple)
-        else [value]
-        for value in held
-    )
-    return [item for group in groups for item in group if isinstance(item, Unknown)]
+    return [item for value in held for item in _items_of(value) if isinstance(item, Unknown)]
+
+
+def _items_of(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if type(value) in (list, tuple) else [value]
 
 
 @contextmanager

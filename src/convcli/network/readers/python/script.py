@@ -16,7 +16,7 @@ from convcli.network.readers.python.language.given import spell
 from convcli.network.readers.python.language.parsing import SourceFile
 from convcli.network.readers.python.language.run import Run, Scope
 from convcli.network.readers.python.language.statements import execute
-from convcli.network.readers.python.language.values import MISSING, Unknown
+from convcli.network.readers.python.language.values import MISSING, UNREADABLE, Unknown
 from convcli.network.readers.python.packages import KERAS, TORCH, Importer
 from convcli.network.readers.python.parts import ModelPart
 from convcli.network.readers.python.standard.builtins import BUILT_INS, invoke
@@ -71,17 +71,14 @@ class Script:
         self._homes: dict[int, Any] = {}  # for each model, the function that last named it
         self.text = text
         self.statements: list[ast.stmt] = []
-        run.state["is_pasted"] = "import" not in text
+        self.is_pasted = run.state["is_pasted"] = "import" not in text
 
     @cached_property
     def libraries(self) -> list[Any]:
         """The frameworks that the text seems to be written for."""
         signs = {name: len(re.findall(sign, self.text)) for name, sign in _SIGNS.items()}
         names = sorted(filter(signs.get, signs), key=signs.__getitem__, reverse=True)
-        return [
-            import_module(name)
-            for name in names or (signs if "import" not in self.text else [TORCH])
-        ]
+        return [import_module(name) for name in names or (signs if self.is_pasted else [TORCH])]
 
     def start_afresh(self) -> None:
         for library in self.libraries:
@@ -116,7 +113,7 @@ class Script:
     def _find_undefined(self, name: str) -> Any:
         if name in BUILT_INS:
             return BUILT_INS[name]
-        if name == "__unreadable__":
+        if name == UNREADABLE:
             return self.run.unknown("This line is not Python")
         if name == "self":  # lines from a class, without the class
             made = self.scope.names[name] = self.libraries[0].gather({}, None)

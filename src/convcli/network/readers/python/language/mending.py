@@ -2,7 +2,7 @@
 
 import re
 
-UNREADABLE = "__unreadable__"  # stands for whatever a line that was left out would have given
+from convcli.network.readers.python.language.values import UNREADABLE
 
 # IPython's, and Python 2's print.
 _ASIDE = r"\s*(?:[%!?]|\w+\s*=\s*[%!]|print\b(?!\s*[(=])|[\w.]+\?+$|pip3? |cd |ls\b)"

@@ -10,6 +10,7 @@ from convcli.errors import ConvError
 Kind = Literal["number", "data", "layer", "anything"]
 MISSING: Any = type("Missing", (), {})()
 VARYING = ast.Name("")  # the term of a value that differs from one turn of a loop to the next
+UNREADABLE = "__unreadable__"  # stands for whatever a line that was left out would have given
 
 
 class SourceError(ConvError):
