@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -121,3 +122,12 @@ model = keras.Sequential([keras.Input((8, 8, 1)), keras.layers.Lambda(cut), kera
 """
     asked, summary = follow_advice(text, "4")
     assert (asked, summary.params) == ("data.PATCH", 17)
+
+
+@pytest.mark.parametrize("key", ["width", "$HOME", "`echo a`", "it's", 'a "b"', "a\\b"])
+def test_a_shell_passes_the_advice_on_unchanged(key):
+    with pytest.raises(ConvError) as refused:
+        params(net=f"{HEAD}model = nn.PReLU(cfg[{key!r}])")
+    word = re.search(r"--set (.*VALUE['\"])", str(refused.value))[1]
+    passed = subprocess.run(["sh", "-c", f"printf %s {word}"], capture_output=True, text=True)
+    assert passed.stdout == f"cfg[{key!r}]=VALUE"

@@ -11,7 +11,13 @@ from convcli.network.readers.python.candidates import required_arguments
 from convcli.network.readers.python.language.functions import Function
 from convcli.network.readers.python.language.run import Scope
 from convcli.network.readers.python.language.values import MISSING, FatalError, Unknown
-from convcli.network.readers.python.parts import ArgumentsError, ModelPart, refusal, unknowns_in
+from convcli.network.readers.python.parts import (
+    ArgumentsError,
+    ModelPart,
+    refusal,
+    shell_word,
+    unknowns_in,
+)
 from convcli.network.readers.python.script import Script
 from convcli.network.readers.python.standard.builtins import invoke
 
@@ -118,8 +124,7 @@ def advise(name: str, value: Any, text: str) -> str:
         return f"--model {shlex.quote(name)}"
     if (example := find_example(name, value, text)) is None:
         return f"--model '{usage(name, value)}', with a value for each name"
-    is_plain = "'" in example and not re.search(r'["$`\\!]', example)
-    return "--model " + (f'"{example}"' if is_plain else shlex.quote(example))
+    return f"--model {shell_word(example)}"
 
 
 def needs_arguments(name: str, value: Any, text: str, others: Sequence[str]) -> ArgumentsError:

@@ -11,6 +11,7 @@ A library is a module with these names:
 - leftover(run), if it has one: the model that loose lines have made, or None.
 """
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -127,8 +128,14 @@ def _advise(unknown: Unknown) -> str:
 
 
 def option_for(unknown: Unknown) -> str:
-    import shlex
-
     if unknown.wanted is None or len(term := spell(unknown.wanted)) > _LONGEST_TERM:
         return ""
-    return "--set " + (f'"{term}=VALUE"' if "'" in term else shlex.quote(f"{term}=VALUE"))
+    return f"--set {shell_word(f'{term}=VALUE')}"
+
+
+def shell_word(code: str) -> str:
+    """Python, quoted for pasting. Double quotes read better, where a shell would expand nothing."""
+    import shlex
+
+    is_plain = "'" in code and not re.search(r'["$`\\!]', code)
+    return f'"{code}"' if is_plain else shlex.quote(code)
